@@ -1,0 +1,1 @@
+"""Input and output formats for particular files and stores."""

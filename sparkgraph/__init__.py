@@ -1,0 +1,1 @@
+"""Graph algorithms and scatter/gather programs for PySpark."""

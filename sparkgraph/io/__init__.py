@@ -1,0 +1,1 @@
+"""What an adapter implements: formats, splits, initializers and committers."""

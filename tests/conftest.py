@@ -1,0 +1,59 @@
+import os
+import socket
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+from pyspark.sql import SparkSession
+
+ROOT = Path(__file__).parent.parent
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+os.environ["PYSPARK_PYTHON"] = sys.executable
+os.environ["PYTHONPATH"] = str(ROOT)
+os.environ["SPARK_LOCAL_IP"] = "127.0.0.1"
+
+
+def pytest_addoption(parser):
+    parser.addoption("--connect", action="store_true", help="use a Spark Connect server")
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+@pytest.fixture(scope="session")
+def spark(request, tmp_path_factory):
+    """One session for the whole run. A task gets two attempts, so that retries can be tested."""
+    builder = (
+        SparkSession.builder.config("spark.ui.enabled", "false")
+        .config("spark.ui.showConsoleProgress", "false")
+        .config("spark.driver.memory", "3g")
+        .config("spark.sql.shuffle.partitions", "4")
+        .config("spark.sql.warehouse.dir", str(tmp_path_factory.mktemp("warehouse")))
+    )
+    if request.config.getoption("--connect"):
+        builder = (
+            builder.config("spark.connect.grpc.binding.address", "127.0.0.1")
+            .config("spark.connect.grpc.binding.port", str(free_port()))
+            .remote("local[2,2]")
+        )
+    else:
+        builder = builder.master("local[2,2]")
+    session = builder.getOrCreate()
+    yield session
+    session.stop()
+
+
+@pytest.fixture(scope="session")
+def public_data():
+    """The public graphs with known answers, which are not part of the repository."""
+    folder = Path(os.environ.get("SPARKGRAPH_DATA", ROOT.parent / "shared" / "data"))
+    if not folder.is_dir():
+        pytest.skip("set SPARKGRAPH_DATA to a folder that holds the public graphs")
+    return folder
