@@ -1,0 +1,117 @@
+"""Brings an error that happened in a task to the caller as itself, not as Spark's wrapper."""
+
+from __future__ import annotations
+
+import base64
+import pickle
+import re
+import secrets
+import traceback
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+from pyspark import cloudpickle
+from pyspark.sql import Column
+from pyspark.sql import functions as F
+
+from sparkgraph import errors
+
+T = TypeVar("T")
+
+# Spark's messages can quote users' data. The marker is random so that data cannot pose as an error.
+_MARKER = f"sparkgraph-{secrets.token_hex(8)}"
+_PICKLED = re.compile(rf"<{_MARKER} pickled>([\w+/=]+)</{_MARKER}>")
+_WORDED = re.compile(rf"<{_MARKER} (\w+Error)>(.*?)</{_MARKER}>", re.DOTALL)
+
+
+class TaskTraceback(Exception):
+    """The traceback that an error had in its task, shown as the error's cause."""
+
+
+def pack(error: BaseException) -> bytes:
+    """Serialize an error with its traceback, for :func:`unpack` in another process."""
+    trace = "".join(traceback.format_exception(error))
+    try:
+        itself = cloudpickle.dumps(error)
+        if pickle.loads(itself).args != error.args:
+            raise ValueError("the constructor rewrites its arguments")
+    except Exception:
+        itself = _without_constructor(error)
+    return pickle.dumps((itself, trace))
+
+
+def unpack(packed: bytes) -> BaseException:
+    """The error that :func:`pack` was given, with its old traceback as its cause."""
+    itself, trace = pickle.loads(packed)
+    error: BaseException = pickle.loads(itself)
+    error.__cause__ = TaskTraceback("\n" + trace)
+    return error
+
+
+class _Rebuilt:
+    """Unpickles as an error of the given class, without calling a constructor."""
+
+    def __init__(self, kind: type[BaseException], args: tuple[Any, ...], state: dict[str, Any]):
+        self.parts = kind, args, state
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _rebuild, self.parts
+
+
+def _rebuild(kind: type[BaseException], args: tuple[Any, ...], state: dict[str, Any]) -> Any:
+    error = kind.__new__(kind)
+    error.args = args
+    vars(error).update(state)
+    return error
+
+
+def _without_constructor(error: BaseException) -> bytes:
+    """Pickle an error that does not survive pickling: as much of it as does."""
+    state = {name: value for name, value in vars(error).items() if _picklable(value)}
+    args = error.args if _picklable(error.args) else (str(error),)
+    return bytes(cloudpickle.dumps(_Rebuilt(type(error), args, state)))
+
+
+def _picklable(value: object) -> bool:
+    try:
+        pickle.loads(cloudpickle.dumps(value))
+    except Exception:
+        return False
+    return True
+
+
+def carrying(task: Callable[..., Iterator[T]]) -> Callable[[Any], Iterator[T]]:
+    """Wrap a ``mapInArrow`` function, on the driver, so that :func:`surfacing` finds its errors."""
+    marker = _MARKER
+
+    def wrapped(batches: Any) -> Iterator[T]:
+        try:
+            yield from task(batches)
+        except Exception as error:
+            text = base64.b64encode(pack(error)).decode()
+            raise errors.SparkGraphError(f"{error} <{marker} pickled>{text}</{marker}>") from None
+
+    return wrapped
+
+
+def failure(kind: type[errors.SparkGraphError], message: Column) -> Column:
+    """A Column that fails its task, and that :func:`surfacing` turns into ``kind(message)``."""
+    opening, closing = F.lit(f"<{_MARKER} {kind.__name__}>"), F.lit(f"</{_MARKER}>")
+    return F.raise_error(F.concat(opening, message, closing))
+
+
+@contextmanager
+def surfacing() -> Iterator[None]:
+    """Around Spark actions: re-raise what :func:`carrying` or :func:`failure` sent from a task."""
+    try:
+        yield
+    except Exception as wrapper:
+        text = str(wrapper)
+        # An input's own error comes first: a task that was reading it only passes it on.
+        if worded := _WORDED.search(text):
+            raise getattr(errors, worded[1])(worded[2]) from None
+        if pickled := _PICKLED.search(text):
+            error = unpack(base64.b64decode(pickled[1]))
+            raise error from error.__cause__
+        raise
