@@ -1,0 +1,74 @@
+"""Files wherever Spark can reach them: through Hadoop where there is a JVM, else through fsspec."""
+
+from __future__ import annotations
+
+import os
+
+from pyspark.sql import SparkSession
+
+from sparkgraph import jvm
+from sparkgraph.errors import ArgumentError, StorageError
+from sparkgraph.storage import paths
+from sparkgraph.storage.base import Entry, FileSystem, MissingFile
+from sparkgraph.storage.hadoop import HadoopFileSystem, default_file_system
+from sparkgraph.storage.local import LocalFileSystem, is_mounted_store
+
+__all__ = ["Entry", "FileSystem", "MissingFile", "file_system", "locate", "paths"]
+
+WEBHDFS_SETTING = "spark.sparkgraph.webhdfs"
+WEBHDFS_VARIABLE = "SPARKGRAPH_WEBHDFS"
+
+
+def file_system(spark: SparkSession | None, path: str | os.PathLike[str]) -> FileSystem:
+    """The file system that holds a path. Qualify the path with it before any other use.
+
+    A path without a scheme lies on the session's default file system. Without a session, as in a
+    task, it is local. Unless it goes through the JVM, the result can be sent to tasks.
+    """
+    path = os.fspath(path)
+    if not path.strip():
+        raise ArgumentError(f"The path {path!r} is empty. Name a file or a directory.")
+    classic = spark if spark is not None and jvm.gateway(spark) is not None else None
+    scheme, authority, _ = paths.split(path)
+    if not scheme and spark is not None:
+        default = (
+            default_file_system(spark) if classic else _get(spark, "spark.hadoop.fs.defaultFS")
+        )
+        scheme, authority, _ = paths.split(default)
+    if scheme in ("", "file"):
+        if authority not in ("", "localhost"):
+            raise ArgumentError(f"{path} names the host {authority!r}. Write file:/// and a path.")
+        return LocalFileSystem(atomic_rename=not is_mounted_store(path))
+    if classic is not None:
+        return HadoopFileSystem(classic, path)
+    return _without_jvm(spark, scheme, authority)
+
+
+def locate(spark: SparkSession | None, path: str | os.PathLike[str]) -> tuple[FileSystem, str]:
+    """The file system that holds a path, and the path qualified."""
+    files = file_system(spark, path)
+    return files, files.qualify(os.fspath(path))
+
+
+def _without_jvm(spark: SparkSession | None, scheme: str, authority: str) -> FileSystem:
+    from sparkgraph.storage.remote import ObjectStore, WebHdfs
+
+    if scheme in ("webhdfs", "swebhdfs"):
+        return WebHdfs(scheme, authority, f"{scheme}://{authority}")
+    if scheme != "hdfs":
+        return ObjectStore(scheme, authority)
+    address = _get(spark, WEBHDFS_SETTING) or os.environ.get(WEBHDFS_VARIABLE)
+    if not address:
+        raise StorageError(
+            "Without a JVM, as under Spark Connect, hdfs:// is reached through WebHDFS. Set "
+            f"{WEBHDFS_SETTING} in the session, or {WEBHDFS_VARIABLE} in the environment, to the "
+            "name node's web address, such as http://namenode:9870."
+        )
+    return WebHdfs(scheme, authority, address)
+
+
+def _get(spark: SparkSession | None, setting: str) -> str:
+    try:
+        return (spark is not None and spark.conf.get(setting, None)) or ""
+    except Exception:  # Some platforms raise for every setting that they do not list.
+        return ""

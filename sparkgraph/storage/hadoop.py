@@ -1,0 +1,165 @@
+"""Hadoop's file systems, through the JVM of a classic session, with the cluster's credentials."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from typing import Any
+
+from py4j.protocol import Py4JJavaError
+from pyspark.sql import SparkSession
+
+from sparkgraph import jvm
+from sparkgraph.errors import StorageError
+from sparkgraph.storage import paths
+from sparkgraph.storage.base import Entry, FileSystem, first_line, reporting
+
+_RENAMING_SCHEMES = ("hdfs", "viewfs", "webhdfs", "swebhdfs")
+_AS_PYTHON = {
+    "FileNotFoundException": FileNotFoundError,
+    "ParentNotDirectoryException": FileNotFoundError,
+    "FileAlreadyExistsException": FileExistsError,
+    "AlreadyBeingCreatedException": FileExistsError,
+    "PathIsNotEmptyDirectoryException": FileExistsError,
+    "RemoteFileChangedException": FileExistsError,  # S3A's word for a lost conditional write.
+}
+
+
+@contextmanager
+def _python_errors() -> Iterator[None]:
+    """Raise the Java errors that are answers, not failures, as their Python counterparts."""
+    try:
+        yield
+    except Py4JJavaError as error:
+        java = error.java_exception
+        name = java.getClass().getName()
+        name = java.getClassName() if name.endswith(".RemoteException") else name
+        if kind := _AS_PYTHON.get(name.rpartition(".")[2]):
+            raise kind(first_line(error)) from None
+        raise
+
+
+def default_file_system(spark: SparkSession) -> str:
+    """The URI that a classic session reads a path without a scheme against."""
+    return str(jvm.hadoop_configuration(spark).get("fs.defaultFS", "file:///"))
+
+
+class HadoopFileSystem(FileSystem):
+    """The file system that holds ``path``. It works on the driver only."""
+
+    def __init__(self, spark: SparkSession, path: str) -> None:
+        self._jvm: Any = jvm.gateway(spark)
+        self._path = self._jvm.org.apache.hadoop.fs.Path
+        self._configuration = jvm.hadoop_configuration(spark)
+        scheme, authority, _ = paths.split(path)
+        try:
+            root = self._path(paths.unsplit(scheme, authority, "/"))
+            self._fs = root.getFileSystem(self._configuration)
+        except Exception as error:
+            raise StorageError(
+                f"Cannot open the file system of {path}: {first_line(error)}. Check the scheme and "
+                "the host, and that the store's Hadoop connector is on Spark's class path."
+            ) from error
+        self.atomic_rename = self._fs.getUri().getScheme() in _RENAMING_SCHEMES
+
+    @reporting("understand the path")
+    def qualify(self, path: str) -> str:
+        scheme, authority, rest = paths.split(path)
+        # Hadoop would take the text before a colon in a relative path for a scheme.
+        path = paths.unsplit(scheme, authority, rest if rest.startswith("/") else f"./{rest}")
+        return self._text(self._fs.makeQualified(self._path(path)))
+
+    def landmarks(self) -> dict[str, str]:
+        return {
+            "the working directory": self._text(self._fs.getWorkingDirectory()),
+            "the home directory": self._text(self._fs.getHomeDirectory()),
+        }
+
+    @staticmethod
+    def _text(path: Any) -> str:
+        return paths.unsplit(*paths.split(path.toString()))
+
+    @staticmethod
+    def _entry(path: str, status: Any) -> Entry:
+        modified = status.getModificationTime() / 1000
+        return Entry(path, status.getLen(), modified, status.isDirectory())
+
+    @reporting("look at")
+    def status(self, path: str) -> Entry | None:
+        with suppress(FileNotFoundError), _python_errors():
+            return self._entry(path, self._fs.getFileStatus(self._path(path)))
+        return None
+
+    @reporting("list")
+    def children(self, path: str) -> list[Entry]:
+        with suppress(FileNotFoundError), _python_errors():
+            listed = self._fs.listStatus(self._path(path))
+            entries = [self._entry(self._text(each.getPath()), each) for each in listed]
+            return [entry for entry in entries if entry.path != path]  # A file lists itself.
+        return []
+
+    @reporting("read")
+    def read(self, path: str, limit: int | None = None, offset: int = 0) -> bytes:
+        with _python_errors():
+            left = self._fs.getFileStatus(self._path(path)).getLen() - offset
+            if left <= 0:
+                return b""
+            with closing(self._fs.open(self._path(path))) as stream:
+                stream.seek(offset)
+                count = left if limit is None else min(left, limit)
+                return bytes(self._jvm.org.apache.commons.io.IOUtils.toByteArray(stream, count))
+
+    @reporting("write")
+    def write(self, path: str, data: bytes = b"") -> None:
+        with closing(self._fs.create(self._path(path), True)) as stream:
+            stream.write(data)
+
+    @reporting("create")
+    def create(self, path: str, data: bytes = b"") -> bool:
+        with suppress(FileExistsError), _python_errors():
+            builder = self._fs.createFile(self._path(path)).recursive().overwrite(False)
+            # Without this option S3A looks first and writes later, and two racers can both win.
+            builder.opt("fs.option.create.conditional.overwrite", "true")
+            with closing(builder.build()) as stream:
+                stream.write(data)
+            return True
+        return False
+
+    @reporting("create the directory")
+    def make_directory(self, path: str, permissions: int | None = None) -> None:
+        self._fs.mkdirs(self._path(path))
+        if permissions is not None:
+            bits = self._jvm.org.apache.hadoop.fs.permission.FsPermission(f"{permissions:04o}")
+            self._fs.setPermission(self._path(path), bits)
+
+    @reporting("look at")
+    def permissions(self, path: str) -> int | None:
+        if not self.atomic_rename:
+            return None
+        with _python_errors():
+            return int(self._fs.getFileStatus(self._path(path)).getPermission().toShort())
+
+    @functools.cached_property
+    def _context(self) -> Any:
+        """FileSystem's rename nests a directory in an existing target. FileContext's refuses."""
+        contexts = self._jvm.org.apache.hadoop.fs.FileContext
+        return contexts.getFileContext(self._fs.getUri(), self._configuration)
+
+    @reporting("rename")
+    def rename(self, path: str, target: str) -> bool:
+        option = self._jvm.java.lang.Class.forName("org.apache.hadoop.fs.Options$Rename")
+        no_options = self._jvm.java.lang.reflect.Array.newInstance(option, 0)
+        with suppress(FileNotFoundError, FileExistsError), _python_errors():
+            self._context.rename(self._path(path), self._path(target), no_options)
+            return True
+        return False
+
+    @reporting("delete")
+    def delete(self, path: str) -> None:
+        self._fs.delete(self._path(path), True)
+
+    @reporting("delete")
+    def delete_if_empty(self, path: str) -> None:
+        with suppress(FileNotFoundError, FileExistsError), _python_errors():
+            self._fs.delete(self._path(path), False)

@@ -1,0 +1,145 @@
+"""This machine's disk, through the operating system."""
+
+from __future__ import annotations
+
+import errno
+import os
+import shutil
+import stat
+import sys
+import tempfile
+from contextlib import suppress
+
+from sparkgraph.storage import paths
+from sparkgraph.storage.base import Entry, FileSystem, reporting
+
+# Databricks mounts object stores here. They look like a disk, but copy when they rename, and
+# Spark knows them by these bare paths, not as file: URIs.
+_MOUNTED_STORES = ("/Volumes/", "/dbfs/")
+_GONE = (FileNotFoundError, NotADirectoryError)
+_TRIES = 5
+
+
+def _native(path: str) -> str:
+    return paths.split(path)[2]
+
+
+def _absolute(path: str) -> str:
+    return "/" + os.path.abspath(_native(path)).lstrip("/")
+
+
+def is_mounted_store(path: str) -> bool:
+    """Whether a local path leads into an object store."""
+    return _absolute(path).startswith(_MOUNTED_STORES) and sys.platform != "darwin"
+
+
+class LocalFileSystem(FileSystem):
+    """Stands in for Hadoop's local file system too, whose rename may copy or replace."""
+
+    def __init__(self, *, atomic_rename: bool = True) -> None:
+        self.atomic_rename = atomic_rename
+
+    def qualify(self, path: str) -> str:
+        bare = is_mounted_store(path) and _absolute(path).startswith("/Volumes/")
+        return _absolute(path) if bare else f"file://{_absolute(path)}"
+
+    def resolve(self, path: str) -> str:
+        return self.qualify(os.path.realpath(_native(path)))
+
+    def landmarks(self) -> dict[str, str]:
+        places = {
+            "the working directory": os.getcwd(),
+            "the home directory": os.path.expanduser("~"),
+            "the temporary directory": tempfile.gettempdir(),
+            "Python's installation": sys.prefix,
+        }
+        return {description: self.resolve(path) for description, path in places.items()}
+
+    @reporting("look at")
+    def status(self, path: str) -> Entry | None:
+        try:
+            found = os.stat(_native(path))
+        except _GONE:
+            return None
+        return Entry(path, found.st_size, found.st_mtime, stat.S_ISDIR(found.st_mode))
+
+    @reporting("list")
+    def children(self, path: str) -> list[Entry]:
+        try:
+            names = os.listdir(_native(path))
+        except _GONE:
+            return []
+        return list(filter(None, (self.status(paths.join(path, name)) for name in names)))
+
+    @reporting("read")
+    def read(self, path: str, limit: int | None = None, offset: int = 0) -> bytes:
+        with open(_native(path), "rb") as file:
+            file.seek(offset)
+            return file.read(limit)
+
+    @reporting("write")
+    def write(self, path: str, data: bytes = b"") -> None:
+        self._put(path, data, "wb")
+
+    @reporting("create")
+    def create(self, path: str, data: bytes = b"") -> bool:
+        try:
+            self._put(path, data, "xb")
+        except FileExistsError:
+            return False
+        return True
+
+    def _put(self, path: str, data: bytes, mode: str) -> None:
+        self.make_directory(paths.parent(path))
+        with open(_native(path), mode) as file:
+            file.write(data)
+
+    @reporting("create the directory")
+    def make_directory(self, path: str, permissions: int | None = None) -> None:
+        for tries_left in reversed(range(_TRIES)):
+            try:
+                os.makedirs(_native(path), permissions or 0o777, exist_ok=True)
+                break
+            except (FileNotFoundError, FileExistsError):  # Another process removed an empty parent.
+                if not tries_left:
+                    raise
+        if permissions is not None and self.atomic_rename:
+            os.chmod(_native(path), permissions)
+
+    @reporting("look at")
+    def permissions(self, path: str) -> int | None:
+        return stat.S_IMODE(os.stat(_native(path)).st_mode) if self.atomic_rename else None
+
+    @reporting("rename")
+    def rename(self, path: str, target: str) -> bool:
+        if os.path.lexists(_native(target)):
+            return False
+        try:
+            os.rename(_native(path), _native(target))
+        except OSError as error:
+            if error.errno in (errno.ENOENT, errno.EEXIST, errno.ENOTEMPTY, errno.ENOTDIR):
+                return False
+            raise
+        return True
+
+    @reporting("delete")
+    def delete(self, path: str) -> None:
+        native = _native(path)
+        if os.path.islink(native) or not os.path.isdir(native):
+            with suppress(*_GONE):
+                os.unlink(native)
+            return
+        for _ in range(_TRIES):  # Others may be deleting it too, or still writing into it.
+            shutil.rmtree(native, ignore_errors=True)
+            if not os.path.lexists(native):
+                return
+        with suppress(FileNotFoundError):
+            shutil.rmtree(native)
+
+    @reporting("delete")
+    def delete_if_empty(self, path: str) -> None:
+        try:
+            os.rmdir(_native(path))
+        except OSError as error:
+            if error.errno not in (errno.ENOENT, errno.EEXIST, errno.ENOTEMPTY):
+                raise

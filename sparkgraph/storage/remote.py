@@ -1,0 +1,188 @@
+"""Remote storage without a JVM, through fsspec, with this process's credentials."""
+
+from __future__ import annotations
+
+import getpass
+import os
+import posixpath
+from contextlib import suppress
+from datetime import datetime
+from typing import Any
+from urllib.parse import urlsplit
+
+import fsspec
+
+from sparkgraph.errors import StorageError
+from sparkgraph.storage import paths
+from sparkgraph.storage.base import Entry, FileSystem, first_line, reporting
+
+_TIME_KEYS = ("LastModified", "last_modified", "mtime")
+
+
+class ObjectStore(FileSystem):
+    """A store that fsspec knows by its scheme. fsspec's own configuration applies."""
+
+    atomic_rename = False
+
+    def __init__(self, scheme: str, authority: str, protocol: str = "", **options: Any) -> None:
+        self._scheme, self._authority = scheme, authority
+        try:
+            url = f"{protocol or scheme}://{authority}/"
+            # Other processes write here too, so a remembered listing would be a wrong one.
+            self._fs = fsspec.core.url_to_fs(url, use_listings_cache=False, **options)[0]
+        except (ImportError, ValueError) as error:
+            raise StorageError(
+                f"Cannot reach {scheme}:// without a JVM, as under Spark Connect: "
+                f"{first_line(error)}. Install the fsspec package for this store."
+            ) from error
+
+    def _key(self, path: str) -> str:
+        return path
+
+    def qualify(self, path: str) -> str:
+        rest = posixpath.normpath("/" + paths.split(path)[2].lstrip("/"))
+        return paths.unsplit(self._scheme, self._authority, rest)
+
+    def landmarks(self) -> dict[str, str]:
+        return {}
+
+    @staticmethod
+    def _entry(path: str, info: dict[str, Any]) -> Entry:
+        time = next(filter(None, map(info.get, _TIME_KEYS)), info.get("modificationTime", 0) / 1000)
+        modified = time.timestamp() if isinstance(time, datetime) else float(time)
+        return Entry(path, info.get("size") or 0, modified, info["type"] == "directory")
+
+    @reporting("look at")
+    def status(self, path: str) -> Entry | None:
+        with suppress(FileNotFoundError):
+            return self._entry(path, self._fs.info(self._key(path)))
+        return None
+
+    @reporting("list")
+    def children(self, path: str) -> list[Entry]:
+        try:
+            listed = self._fs.ls(self._key(path), detail=True)
+        except FileNotFoundError:
+            return []
+        itself = self._fs._strip_protocol(self._key(path)).rstrip("/")
+        named = {info["name"].rstrip("/"): info for info in listed}
+        named.pop(itself, None)  # A file lists itself, and so does a directory's marker.
+        return [self._entry(paths.join(path, paths.name(key)), i) for key, i in named.items()]
+
+    @reporting("read")
+    def read(self, path: str, limit: int | None = None, offset: int = 0) -> bytes:
+        with self._fs.open(self._key(path), "rb", cache_type="none") as file:
+            file.seek(offset)
+            return bytes(file.read(-1 if limit is None else limit))
+
+    @reporting("write")
+    def write(self, path: str, data: bytes = b"") -> None:
+        self._fs.pipe_file(self._key(path), data)
+
+    @reporting("create")
+    def create(self, path: str, data: bytes = b"") -> bool:
+        with suppress(FileExistsError):
+            self._fs.pipe_file(self._key(path), data, mode="create")
+            return True
+        return False
+
+    def make_directory(self, path: str, permissions: int | None = None) -> None:
+        """Directories come and go with their files."""
+
+    def permissions(self, path: str) -> int | None:
+        return None
+
+    def rename(self, path: str, target: str) -> bool:
+        raise StorageError(f"Cannot rename {path}: {self._scheme}:// has no atomic rename.")
+
+    @reporting("delete")
+    def delete(self, path: str) -> None:
+        # fsspec's recursive delete would take the path for a pattern.
+        for entry in self.children(path):
+            (self.delete if entry.is_directory else self._fs.rm_file)(self._key(entry.path))
+        with suppress(FileNotFoundError):
+            self._fs.rm_file(self._key(path))
+
+    def delete_if_empty(self, path: str) -> None:
+        """Directories come and go with their files."""
+
+
+class WebHdfs(ObjectStore):
+    """HDFS over HTTP. fsspec's own methods ignore some refusals, so those calls are made here."""
+
+    atomic_rename = True
+
+    def __init__(self, scheme: str, authority: str, address: str) -> None:
+        url = urlsplit(address if "://" in address else f"http://{address}")
+        configured = fsspec.config.conf.get("webhdfs", {})
+        options: dict[str, Any] = {"use_https": url.scheme in ("https", "swebhdfs")}
+        if not {"user", "token", "kerberos"} & set(configured):
+            options["user"] = os.environ.get("HADOOP_USER_NAME") or getpass.getuser()
+        super().__init__(scheme, url.netloc, "webhdfs", **options)
+        self._authority = authority
+
+    def _key(self, path: str) -> str:
+        return paths.split(path)[2]
+
+    def _put(self, operation: str, path: str, **parameters: str) -> Any:
+        return self._fs._call(operation, "put", self._key(path), **parameters)
+
+    def landmarks(self) -> dict[str, str]:
+        return {"the home directory": self.qualify(self._fs.home_directory())}
+
+    @reporting("write")
+    def write(self, path: str, data: bytes = b"") -> None:
+        self._upload(path, data, overwrite="true")
+
+    @reporting("create")
+    def create(self, path: str, data: bytes = b"") -> bool:
+        try:
+            self._upload(path, data, overwrite="false")
+        except OSError:
+            if self.exists(path):
+                return False
+            raise
+        return True
+
+    def _upload(self, path: str, data: bytes, overwrite: str) -> None:
+        answer = self._fs._call(
+            "CREATE", "put", self._key(path), redirect=False, overwrite=overwrite
+        )
+        data_node = self._fs._apply_proxy(answer.headers["Location"])
+        headers = {"content-type": "application/octet-stream"}
+        self._fs.session.put(data_node, data=data, headers=headers).raise_for_status()
+
+    @reporting("create the directory")
+    def make_directory(self, path: str, permissions: int | None = None) -> None:
+        self._put("MKDIRS", path)
+        if permissions is not None:
+            self._put("SETPERMISSION", path, permission=f"{permissions:o}")
+
+    @reporting("look at")
+    def permissions(self, path: str) -> int | None:
+        return int(self._fs.info(self._key(path))["permission"], 8)
+
+    @reporting("rename")
+    def rename(self, path: str, target: str) -> bool:
+        try:
+            # With an option, even this one, HDFS refuses to nest a directory in its target.
+            self._put("RENAME", path, destination=self._key(target), renameoptions="NONE")
+        except FileNotFoundError:
+            return False
+        except RuntimeError as error:
+            if "already exists" in str(error):
+                return False
+            raise
+        return True
+
+    @reporting("delete")
+    def delete(self, path: str) -> None:
+        self._fs.rm(self._key(path), recursive=True)
+
+    @reporting("delete")
+    def delete_if_empty(self, path: str) -> None:
+        try:
+            self._fs.rm(self._key(path), recursive=False)
+        except RuntimeError as error:
+            if "non empty" not in str(error):
+                raise
