@@ -1,0 +1,1 @@
+"""Benchmarks against GraphFrames, GraphX and SciPy. Run them with ``benchmarks/run.sh``."""

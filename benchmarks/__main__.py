@@ -1,0 +1,109 @@
+"""Time sparkgraph and its peers, each in its own process, on the same cores and memory."""
+
+import argparse
+import json
+import platform
+import sys
+import time
+from dataclasses import asdict
+from fnmatch import fnmatchcase
+from importlib.metadata import version
+from pathlib import Path
+
+import psutil
+
+from benchmarks import report
+from benchmarks.cache import CACHE
+from benchmarks.case import Case, Contender, Measurement
+from benchmarks.cases import all_cases
+from benchmarks.measure import difference, measure
+from benchmarks.worker import Order
+
+
+def parser(cases: dict[str, Case]) -> argparse.ArgumentParser:
+    titles = [f"  {c.name:24}{c.title.format(size=c.sizes.full)}" for c in cases.values()]
+    command = argparse.ArgumentParser(
+        prog="python -m benchmarks",
+        description=__doc__,
+        epilog="\n".join(["cases:", *titles]),
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    add = command.add_argument
+    add("cases", nargs="*", metavar="CASE", help="names or globs (default: all)")
+    add("--quick", action="store_true", help="small inputs and one repeat")
+    add("--size", type=int, help="another size, in the case's own unit (R-MAT scale, edges, ...)")
+    add("--repeats", type=int, help="timed runs after the warm-up (default: 3)")
+    add("--only", metavar="NAME,...", help="contenders, as names or globs; 'graphx*' adds variants")
+    add("--cores", type=int, default=2, help="N of local[N] (default: 2)")
+    half = f"{psutil.virtual_memory().total >> 21}m"
+    add("--memory", default=half, help="every JVM's heap (default: half of the machine's)")
+    results = CACHE / "results" / time.strftime("%Y%m%d-%H%M%S.json")
+    add("--json", type=Path, default=results, metavar="FILE", help="where the raw results go")
+    return command
+
+
+def chosen(case: Case, only: str | None) -> list[Contender]:
+    if only is None:
+        return [c for c in case.contenders if not c.variant]
+    return [c for c in case.contenders if any(fnmatchcase(c.name, p) for p in only.split(","))]
+
+
+def run(case: Case, size: int, options: argparse.Namespace) -> dict[str, Measurement]:
+    print(f"\n{case.name}: {case.title.format(size=size)}\n{report.HEADING}", flush=True)
+    warm_up, data = case.data(min(size, case.sizes.warm_up)), case.data(size)
+    repeats = options.repeats or (1 if options.quick else 3)
+    measured: dict[str, Measurement] = {}
+    expected = {}  # By reference; under None, the first answer of a contender without one.
+    for contender in chosen(case, options.only):
+        name, reference = contender.name, contender.reference
+        order = Order(case.name, name, warm_up, data, repeats, options.cores, options.memory)
+        log = CACHE / "logs" / f"{case.name}-{name.replace('/', '-')}.log"
+        measurement, answer = measure(order, log)
+        if not measurement.fault:
+            measurement.checked = reference is not None or None in expected
+            if reference not in expected:
+                expected[reference] = reference(data) if reference else answer
+            measurement.fault = difference(answer, expected[reference])
+        measured[name] = measurement
+        print(report.row(name, measurement, next(iter(measured.values()))), flush=True)
+    for line in report.verdicts(list(case.targets), measured, size == case.sizes.full):
+        print(line)
+    return measured
+
+
+def setting(options: argparse.Namespace) -> dict[str, str]:
+    return {
+        "master": f"local[{options.cores}]",
+        "heap": options.memory,
+        "machine": f"{platform.machine()} with {psutil.cpu_count()} cores",
+        "python": platform.python_version(),
+        **{name: version(name) for name in ("pyspark", "numpy", "scipy", "pyarrow")},
+    }
+
+
+def main(arguments: list[str] | None = None) -> int:
+    """The exit status is 1 if a contender failed or gave a wrong answer."""
+    cases = all_cases()
+    command = parser(cases)
+    options = command.parse_args(arguments)
+    wanted: dict[str, Case] = {}
+    for pattern in options.cases or ["*"]:
+        found = {n: c for n, c in cases.items() if fnmatchcase(n, pattern)}
+        if not (found := {n: c for n, c in found.items() if chosen(c, options.only)}):
+            command.error(f"no case matches {pattern!r} and has the contenders; see --help")
+        wanted |= found
+    for folder in (CACHE / "logs", options.json.parent):
+        folder.mkdir(parents=True, exist_ok=True)
+    print(", ".join(f"{key} {value}" for key, value in setting(options).items()))
+    rows = []
+    for case in wanted.values():
+        size = options.size or (case.sizes.quick if options.quick else case.sizes.full)
+        for name, measurement in run(case, size, options).items():
+            rows.append({"case": case.name, "size": size, "contender": name, **asdict(measurement)})
+        options.json.write_text(json.dumps({**setting(options), "results": rows}, indent=1))
+    print(f"\nRaw results: {options.json}")
+    return int(any(row["fault"] for row in rows))
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,1 @@
+"""The other libraries' sides of the graph cases."""

@@ -1,0 +1,116 @@
+"""GraphFrames. Spark fetches its jars from Maven Central on first use."""
+
+from collections.abc import Callable
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from pyspark import StorageLevel
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+
+from benchmarks.case import Contender
+from benchmarks.graphs import hub
+from benchmarks.peers.single_thread import DAMPING, ITERATIONS
+from benchmarks.trial import Trial
+
+Compute = Callable[[DataFrame, Path], DataFrame]
+
+BEST = {
+    "spark.sql.shuffle.partitions": "2",
+    "spark.serializer": "org.apache.spark.serializer.KryoSerializer",
+    "spark.driver.extraJavaOptions": "-XX:+UseParallelGC",
+}
+VARIANTS = {
+    "more-partitions": {"spark.sql.shuffle.partitions": "8"},
+    "hash-joins": {"spark.sql.join.preferSortMergeJoin": "false"},
+    "broadcast": {"spark.sql.autoBroadcastJoinThreshold": "256m"},
+    "not-adaptive": {"spark.sql.adaptive.enabled": "false"},
+}
+
+
+def contender(
+    compute: Compute,
+    columns: list[str],
+    reference: Callable[[Path], pd.DataFrame],
+    variant: str | None = None,
+) -> Contender:
+    def config() -> dict[str, str]:
+        jar = f"io.graphframes:graphframes-spark4_2.13:{version('graphframes-py')}"
+        return {"spark.jars.packages": jar, **BEST, **VARIANTS.get(variant or "", {})}
+
+    def run(trial: Trial) -> pd.DataFrame:
+        edges = trial.cached(trial.data, *columns)
+        trial.spark.sparkContext.setCheckpointDir(str(trial.folder / "checkpoints"))
+        return trial.time_result(lambda: compute(edges, trial.data))
+
+    name = f"graphframes/{variant}" if variant else "graphframes"
+    return Contender(name, run, reference, config, variant=bool(variant))
+
+
+def contenders(
+    compute: Compute, columns: list[str], reference: Callable[[Path], pd.DataFrame]
+) -> list[Contender]:
+    """GraphFrames at its best, then under other settings."""
+    return [contender(compute, columns, reference, variant) for variant in [None, *VARIANTS]]
+
+
+def pagerank(edges: DataFrame, graph: Path) -> DataFrame:
+    ranked = _frame(edges).pageRank(resetProbability=1 - DAMPING, maxIter=ITERATIONS)
+    return ranked.vertices.select("id", "pagerank")
+
+
+def pregel_pagerank(edges: DataFrame, graph: Path) -> DataFrame:
+    ends = edges.selectExpr("stack(2, src, 1, dst, 0) AS (id, leaves)")
+    vertices = ends.groupBy("id").agg(F.sum("leaves").alias("degree")).cache()
+    count = vertices.count()
+    pregel = _pregel(edges, vertices).setMaxIter(ITERATIONS)
+    rank = (1 - DAMPING) / count + DAMPING * F.coalesce(pregel.msg(), F.lit(0.0))
+    pregel.withVertexColumn("rank", F.lit(1 / count), rank).aggMsgs(F.sum(pregel.msg()))
+    pregel.sendMsgToDst(pregel.src("rank") / pregel.src("degree"))
+    return pregel.required_src_columns("rank", "degree").run().select("id", "rank")
+
+
+def components(algorithm: str) -> Compute:
+    def compute(edges: DataFrame, graph: Path) -> DataFrame:
+        found = _frame(edges).connectedComponents(
+            algorithm, broadcastThreshold=-1, use_local_checkpoints=True, useLabelsAsComponents=True
+        )
+        return found.select("id", "component")
+
+    return compute
+
+
+def shortest_paths(edges: DataFrame, graph: Path) -> DataFrame:
+    """GraphFrames' own shortest paths take no weights, so this is written on its Pregel."""
+    pregel = _pregel(edges, _vertices(edges)).setMaxIter(2**31 - 2)
+    is_source = F.col("id") == hub(graph)
+    nearer = F.coalesce(pregel.msg() < F.col("distance"), pregel.msg().isNotNull())
+    pregel.withVertexColumn("distance", F.when(is_source, 0.0), F.least("distance", pregel.msg()))
+    pregel.setInitialActiveVertexExpression(is_source).setUpdateActiveVertexExpression(nearer)
+    pregel.setSkipMessagesFromNonActiveVertices(True).setStopIfAllNonActiveVertices(True)
+    pregel.sendMsgToDst(pregel.src("distance") + pregel.edge("weight")).aggMsgs(F.min(pregel.msg()))
+    return pregel.required_edge_columns("weight").run().select("id", "distance")
+
+
+def breadth_first_search(edges: DataFrame, graph: Path) -> DataFrame:
+    """GraphFrames measures the way to a landmark, so the edges are turned round."""
+    turned = edges.selectExpr("dst AS src", "src AS dst")
+    found = _frame(turned).shortestPaths([hub(graph)], use_local_checkpoints=True)
+    return found.select("id", F.try_element_at("distances", F.lit(hub(graph)).cast("long")))
+
+
+def _vertices(edges: DataFrame) -> DataFrame:
+    return edges.select(F.explode(F.array("src", "dst")).alias("id")).distinct().cache()
+
+
+def _frame(edges: DataFrame, vertices: DataFrame | None = None) -> Any:
+    from graphframes import GraphFrame
+
+    return GraphFrame(_vertices(edges) if vertices is None else vertices, edges)
+
+
+def _pregel(edges: DataFrame, vertices: DataFrame) -> Any:
+    pregel = _frame(edges, vertices).pregel.setUseLocalCheckpoints(True)
+    return pregel.setIntermediateStorageLevel(StorageLevel.MEMORY_AND_DISK_DESER)

@@ -1,0 +1,71 @@
+"""The process in which one contender runs: ``python -m benchmarks.worker FOLDER``."""
+
+import gc
+import pickle
+import sys
+import tempfile
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from pyspark.sql import SparkSession
+
+from benchmarks.case import Measurement
+from benchmarks.cases import all_cases
+from benchmarks.trial import Trial
+
+
+@dataclass(frozen=True)
+class Order:
+    case: str
+    contender: str
+    warm_up: Any
+    data: Any
+    repeats: int
+    cores: int
+    memory: str
+
+
+def work(order: Order, folder: Path) -> tuple[Measurement, Any]:
+    """The times, and the last run's answer."""
+    (contender,) = (c for c in all_cases()[order.case].contenders if c.name == order.contender)
+
+    @cache
+    def session() -> SparkSession:
+        shared = {
+            "spark.master": f"local[{order.cores}]",
+            "spark.driver.memory": order.memory,
+            "spark.ui.enabled": "false",
+            "spark.ui.showConsoleProgress": "false",
+        }
+        return SparkSession.builder.config(map={**contender.config(), **shared}).getOrCreate()
+
+    seconds = []
+    for data in [order.warm_up] + [order.data] * order.repeats:
+        with tempfile.TemporaryDirectory(dir=folder) as scratch:
+            trial = Trial(data, Path(scratch), order.cores, session)
+            answer = contender.run(trial)
+        if trial.seconds is None:
+            raise RuntimeError(f"{contender.name} timed nothing: use trial.timed()")
+        seconds.append(trial.seconds)
+        _forget()
+    if spark := SparkSession.getActiveSession():
+        spark.stop()
+    return Measurement(seconds[1:], notes=trial.notes), answer
+
+
+def _forget() -> None:
+    """Free what a run left behind, so that the next can neither use it nor be crowded by it."""
+    gc.collect()
+    if spark := SparkSession.getActiveSession():
+        spark.catalog.clearCache()
+        for rdd in spark.sparkContext._jsc.getPersistentRDDs().values():
+            rdd.unpersist(True)
+        spark._jvm.System.gc()
+
+
+if __name__ == "__main__":
+    folder = Path(sys.argv[1])
+    outcome = work(pickle.loads((folder / "order").read_bytes()), folder)
+    (folder / "outcome").write_bytes(pickle.dumps(outcome))

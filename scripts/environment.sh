@@ -1,0 +1,48 @@
+# shellcheck shell=bash
+# Shared by spark-submit.sh, run-tests.sh and benchmarks/run.sh, which source it.
+#
+#   SPARKGRAPH_VENV     the virtual environment's folder (default: .venv in the checkout)
+#   SPARKGRAPH_PYTHON   the interpreter that creates it (default: python3)
+#   SPARKGRAPH_PINS     further requirements, apart by spaces, such as "pyspark==3.5.0 numpy<2"
+
+root=$(CDPATH='' cd -- "$(dirname "${BASH_SOURCE[0]}")/.." && pwd -P)
+
+fail() {
+    echo "sparkgraph: $*" >&2
+    exit 1
+}
+
+need_java() {
+    "${JAVA_HOME:+$JAVA_HOME/bin/}java" -version >/dev/null 2>&1 ||
+        fail "Spark needs Java 17 or 21: install it (apt install openjdk-17-jre-headless," \
+            "brew install openjdk@17), or point JAVA_HOME at it."
+}
+
+# use_venv [EXTRA]: put first on PATH an environment that holds this checkout and that extra.
+# pip runs again only when what it would be asked for has changed.
+use_venv() {
+    local extra=${1:-} venv=${SPARKGRAPH_VENV:-$root/.venv} pins wanted
+    [[ $venv == /* ]] || venv=$PWD/$venv
+    local stamp=$venv/.sparkgraph-${extra:-core}
+    read -ra pins <<<"${SPARKGRAPH_PINS:-}"
+    wanted="$root ${SPARKGRAPH_PINS:-} $(cksum <"$root/pyproject.toml")"
+    if [[ ! -x $venv/bin/python || $(cat "$stamp" 2>/dev/null) != "$wanted" ]]; then
+        echo "sparkgraph: setting up $venv; the first time takes a few minutes" >&2
+        "$venv/bin/python" -m pip --version >/dev/null 2>&1 || create_venv "$venv"
+        "$venv/bin/python" -m pip install --quiet --disable-pip-version-check \
+            --editable "$root${extra:+[$extra]}" ${pins[@]+"${pins[@]}"} >&2 ||
+            fail "pip could not install the requirements into $venv; its message is above."
+        echo "$wanted" >"$stamp"
+    fi
+    export PATH=$venv/bin:$PATH PYSPARK_PYTHON=$venv/bin/python
+    # Another Spark's jars would not match this environment's PySpark.
+    unset SPARK_HOME PYSPARK_DRIVER_PYTHON
+}
+
+create_venv() {
+    local python=${SPARKGRAPH_PYTHON:-python3}
+    "$python" -c 'import sys; sys.exit(sys.version_info < (3, 10))' 2>/dev/null ||
+        fail "Python 3.10 or later is needed: install it, or name it in SPARKGRAPH_PYTHON."
+    "$python" -m venv "$1" >&2 ||
+        fail "could not create $1. On Debian and Ubuntu: apt install python3-venv."
+}
