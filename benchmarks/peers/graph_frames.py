@@ -19,12 +19,13 @@ Compute = Callable[[DataFrame, Path], DataFrame]
 
 BEST = {
     "spark.sql.shuffle.partitions": "2",
+    "spark.sql.join.preferSortMergeJoin": "false",
     "spark.serializer": "org.apache.spark.serializer.KryoSerializer",
     "spark.driver.extraJavaOptions": "-XX:+UseParallelGC",
 }
 VARIANTS = {
     "more-partitions": {"spark.sql.shuffle.partitions": "8"},
-    "hash-joins": {"spark.sql.join.preferSortMergeJoin": "false"},
+    "sort-merge": {"spark.sql.join.preferSortMergeJoin": "true"},
     "broadcast": {"spark.sql.autoBroadcastJoinThreshold": "256m"},
     "not-adaptive": {"spark.sql.adaptive.enabled": "false"},
 }

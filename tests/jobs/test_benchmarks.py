@@ -1,0 +1,105 @@
+"""The benchmark harness: its graphs, its references and its verdicts. Nothing here is timed."""
+
+import json
+import os
+import subprocess
+import sys
+
+import networkx as nx
+import pandas as pd
+import psutil
+import pytest
+
+from benchmarks import cache, graphs, report
+from benchmarks.case import Measurement, faster, under, within
+from benchmarks.measure import difference, resident_bytes
+from benchmarks.peers import single_thread
+from tests.conftest import ROOT
+
+
+@pytest.fixture
+def rmat(tmp_path, monkeypatch):
+    monkeypatch.setattr(cache, "CACHE", tmp_path)
+    return graphs.rmat
+
+
+def test_a_graph_depends_on_its_seed_alone(rmat, tmp_path, monkeypatch):
+    first = pd.read_parquet(rmat(8))
+    monkeypatch.setattr(cache, "CACHE", tmp_path / "elsewhere")
+    assert first.equals(pd.read_parquet(rmat(8)))
+    assert not first.equals(pd.read_parquet(rmat(8, seed=2)))
+    assert len(first) == 16 * 256
+    assert graphs.hub(rmat(8)) == first.src.mode()[0]
+    # The busiest vertex takes the likelier half at each of the eight levels.
+    assert first.src.value_counts().max() == pytest.approx(len(first) * 0.76**8, rel=0.15)
+
+
+def test_the_references_agree_with_networkx(rmat, monkeypatch):
+    data = rmat(8, edges=501)
+    graph = nx.from_pandas_edgelist(pd.read_parquet(data), "src", "dst", "weight", nx.MultiDiGraph)
+    monkeypatch.setattr(single_thread, "ITERATIONS", 200)
+    ranks = nx.pagerank(graph, weight=None, tol=1e-15, max_iter=500)
+    hub = graphs.hub(data)
+    expected = {
+        single_thread.pagerank: ranks,
+        single_thread.rescaled_pagerank: {v: rank * len(graph) for v, rank in ranks.items()},
+        single_thread.components: {
+            v: min(group) for group in nx.weakly_connected_components(graph) for v in group
+        },
+        single_thread.shortest_paths: nx.single_source_dijkstra_path_length(graph, hub),
+        single_thread.breadth_first_search: nx.single_source_shortest_path_length(graph, hub),
+    }
+    assert graph.number_of_edges() == 501 > nx.DiGraph(graph).number_of_edges()
+    for reference, values in expected.items():
+        theirs = pd.DataFrame([(v, values.get(v)) for v in graph])
+        assert difference(reference(data), theirs) is None, reference.__name__
+
+
+@pytest.mark.parametrize(
+    "wrong",
+    [
+        [(1, 1e-7)],
+        [(1, 1e-7), (3, None)],
+        [(1, 1e-7), (2, 0.0)],
+        [(1, 1.0001e-7), (2, None)],
+        [(1, 1e-7), (2, None), (2, None)],
+    ],
+)
+def test_a_wrong_answer_is_noticed(wrong):
+    assert "wrong answer" in difference(pd.DataFrame(wrong), pd.DataFrame([(2, None), (1, 1e-7)]))
+
+
+def test_verdicts():
+    measured = {
+        "a": Measurement([9, 2, 1]),
+        "b": Measurement([5]),
+        "wrong": Measurement([0.1], fault="wrong answer"),
+    }
+    targets = [
+        *(faster("a", "b", 2.5), faster("a", "b", 3), faster("wrong", "b", 3)),
+        *(within("b", "a", 1.1), within("b", "a", 1.1, or_seconds=3), under("a", 2)),
+    ]
+    lines = report.verdicts(targets, measured, full=True)
+    assert [line.endswith("(met)") for line in lines] == [True, False, False, True, False]
+
+
+def test_memory_counts_descendants():
+    hold = [sys.executable, "-c", "held = b'x' * 200_000_000; print(flush=True); input()"]
+    start = [sys.executable, "-c", f"import subprocess; subprocess.run({hold!r})"]
+    with psutil.Popen(start, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as parent:
+        parent.stdout.readline()
+        assert parent.memory_info().rss < 100e6 < 200e6 < resident_bytes(parent)
+        parent.communicate(b"\n")
+
+
+def test_the_command_runs_a_contender_and_saves_its_times(tmp_path):
+    arguments = ["components", "--only", "scipy", "--size", "6", "--repeats", "2"]
+    printed = subprocess.check_output(
+        [sys.executable, "-m", "benchmarks", *arguments, "--json", tmp_path / "raw.json"],
+        cwd=ROOT,
+        env={**os.environ, "SPARKGRAPH_BENCHMARK_CACHE": str(tmp_path)},
+        text=True,
+    )
+    (row,) = json.loads((tmp_path / "raw.json").read_text())["results"]
+    assert (row["contender"], len(row["seconds"]), row["fault"]) == ("scipy", 2, None)
+    assert "agrees" in printed
