@@ -1,0 +1,48 @@
+"""What a user can say of a delimited file."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from sparkgraph.errors import ArgumentError
+from sparkgraph.io.column_names import Choice
+from sparkgraph.io.inputs import one_of
+
+TYPES = (None, "long", "double", "string")  # Each holds all the values of those before it.
+
+
+@dataclass(frozen=True)
+class Options:
+    """What the user said of a delimited file. None leaves a thing to be found out."""
+
+    keys: tuple[Choice, ...]
+    header: bool | None = None
+    id_type: str | None = None
+    separator: str | None = None
+    decimal: str | None = None
+    comments: bool | None = None
+    quotes: bool = True
+    types: Mapping[str, str] = field(default_factory=dict)
+    skip_bad_lines: bool = False
+
+    def __post_init__(self) -> None:
+        one_of("id_type", self.id_type, (None, "long", "string"))
+        one_of("header", self.header, (None, True, False))
+        one_of("comments", self.comments, (None, True, False))
+        one_of("decimal", self.decimal, (None, ".", ","))
+        for name, kind in self.types.items():
+            one_of(f"types[{name!r}]", kind, TYPES[1:])
+        separator = self.separator
+        if separator is not None and not re.fullmatch(r'[^\w"\r\n.+\x80-\U0010ffff-]', separator):
+            raise ArgumentError(f"separator is {separator!r}. Give one character, such as ';'.")
+
+    @property
+    def key_names(self) -> list[str]:
+        return ["id"] if len(self.keys) == 1 else ["src", "dst"]
+
+    @property
+    def given_names(self) -> list[str]:
+        """The names that the header must have."""
+        return [key for key in self.keys if isinstance(key, str)]

@@ -1,0 +1,100 @@
+"""Picks the columns that hold ids, by their usual names or as the user says."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+
+from sparkgraph.errors import InputError
+
+#: A column's name, its position from 0, or None to have it found.
+Choice = str | int | None
+
+_PARTNERS = {
+    "src": ("dst", "dest", "tgt", "trg"),
+    "source": ("target", "destination", "dest"),
+    "from": ("to",),
+    "origin": ("destination", "dest"),
+}
+_TARGETS = {name for names in _PARTNERS.values() for name in names}
+_IDS = ("id", "vertex", "node", "vertexid", "nodeid")
+
+
+def _letters(name: str) -> str:
+    return re.sub(r"[\s_.:-]", "", name.lower())
+
+
+def _stem(name: str) -> str:
+    """``from`` for ``FromNodeId``."""
+    return re.sub("(node|vertex)?(id|name)?$", "", _letters(name), count=1)
+
+
+def has_usual_names(names: Sequence[str], keys: int) -> bool:
+    """Whether a row names both ends of an edge or, for one key, a vertex's id."""
+    if keys == 1:
+        return any(_letters(name) in _IDS for name in names)
+    stems = set(map(_stem, names))
+    return bool(stems & _PARTNERS.keys() and stems & _TARGETS)
+
+
+def position_of(choice: str | int, names: Sequence[str]) -> int | None:
+    """Where a chosen column is, if it is there. Letter case counts only if it has to."""
+    if isinstance(choice, int):
+        return choice if 0 <= choice < len(names) else None
+    found = [i for i, name in enumerate(names) if name == choice]
+    found = found or [i for i, name in enumerate(names) if name.lower() == choice.lower()]
+    return found[0] if len(found) == 1 else None
+
+
+def pick_keys(names: Sequence[str], choices: Sequence[Choice], where: object) -> list[int]:
+    """The positions of ``id``, or of ``src`` and ``dst``, among the columns of ``where``."""
+    options = ["id"] if len(choices) == 1 else ["src", "dst"]
+    listed = ", ".join(map(repr, names))
+    picked = [None if choice is None else position_of(choice, names) for choice in choices]
+    for option, choice, position in zip(options, choices, picked, strict=True):
+        if choice is not None and position is None:
+            raise InputError(f"{option} is {choice!r}, but the columns of {where} are {listed}.")
+    found = _pick_id(names, picked[0]) if len(choices) == 1 else _pick_ends(names, *picked)
+    if found is None or len(set(found)) < len(choices):
+        what = "holds the id" if len(choices) == 1 else "are the two ends of an edge"
+        raise InputError(
+            f"Cannot tell which of the columns {listed} of {where} {what}. Say so with "
+            f"{' and '.join(f'{each}=' for each in options)}"
+            + (" (--src and --dst on the command line)." if len(choices) > 1 else ".")
+        )
+    return found
+
+
+def _pick_id(names: Sequence[str], picked: int | None) -> list[int] | None:
+    if picked is not None:
+        return [picked]
+    usual = [i for i, name in enumerate(names) if name.lower() == "id"]
+    usual = usual or [i for i, name in enumerate(names) if _letters(name) in _IDS]
+    usual = usual or [i for i, name in enumerate(names) if name][:1]
+    return usual if len(usual) == 1 else None
+
+
+def _pick_ends(names: Sequence[str], src: int | None, dst: int | None) -> list[int] | None:
+    stems = list(map(_stem, names))
+    free = [i for i, name in enumerate(names) if name and i not in (src, dst)]
+    sources = [i for i in free if stems[i] in _PARTNERS] if src is None else [src]
+    targets = [i for i in free if stems[i] in _TARGETS] if dst is None else [dst]
+    pairs = [[s, t] for s in sources for t in targets]
+    if len(pairs) > 1:
+        pairs = [[s, t] for s, t in pairs if stems[t] in _PARTNERS.get(stems[s], ())]
+        pairs = [p for p in pairs if [names[i] for i in p] == ["src", "dst"]] or pairs
+    elif not pairs:  # Without usual names, only a lack of other candidates settles it.
+        rest = [i for i in free if i not in sources + targets and stems[i] != "weight"]
+        if len(sources + targets + rest) == 2 and len(sources) < 2 and len(targets) < 2:
+            pairs = [sources + rest + targets]
+    return pairs[0] if len(pairs) == 1 else None
+
+
+def distinct_names(names: Sequence[str]) -> list[str]:
+    """The names, with ``_`` added to each that Spark could not tell from an earlier one."""
+    taken: dict[str, str] = {}
+    for name in names:
+        while name.lower() in taken:
+            name += "_"
+        taken[name.lower()] = name
+    return list(taken.values())
