@@ -28,7 +28,7 @@ _OTHER_FORMATS = {
     r"p\s+[a-z]+\s+\d+\s+\d+\s*$": "a DIMACS file; read it with Dimacs",
     r'\s*(\{\s*"|\[\s*\{|[\[{]\s*$)': "JSON; read it with JsonInput",
     r"\s*\[.*\[.*\]\s*\]\s*$": "JSON; read it with JsonAdjacency",
-    r"(?i)\s*(<\?xml|<!doctype|<html|\*vertices\s+\d|(di)?graph\b.*[{\[]\s*$)": "markup, not a list",
+    r"(?i)\s*(<\?xml|<!doctype|<html|\*vertices\s+\d|(di)?graph\b.*[{\[]\s*$)": "markup",
 }
 
 

@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import Any
 
 from py4j.protocol import Py4JJavaError
 from pyspark.errors import PySparkException
@@ -37,7 +38,7 @@ class InputFile:
 
 def as_locations(path: Paths) -> tuple[str, ...]:
     """One path or several, as text."""
-    several = path if isinstance(path, list | tuple) else [path]
+    several: Sequence[Any] = path if isinstance(path, list | tuple) else [path]
     if not several or not all(isinstance(each, str | os.PathLike) for each in several):
         raise ArgumentError(f"path is {path!r}. Give a path, or a list of at least one.")
     return tuple(os.fspath(each) for each in several)
