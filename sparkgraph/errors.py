@@ -39,7 +39,7 @@ class StorageError(SparkGraphError):
 class NotConverged(SparkGraphError):
     """A run reached ``max_supersteps`` unfinished. ``result`` holds its state at that point."""
 
-    def __init__(self, result: Result) -> None:
+    def __init__(self, result: Result[Any]) -> None:
         super().__init__(
             f"The run had not converged after {result.supersteps} supersteps. Raise "
             "max_supersteps, or pass supersteps= to accept the state after a fixed number; "

@@ -6,6 +6,7 @@ import base64
 import pickle
 import re
 import secrets
+import sys
 import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -29,9 +30,16 @@ class TaskTraceback(Exception):
     """The traceback that an error had in its task, shown as the error's cause."""
 
 
+def note(error: BaseException, text: str) -> None:
+    """Say where an error happened, and leave its type and message alone."""
+    vars(error).setdefault("__notes__", []).append(text)
+
+
 def pack(error: BaseException) -> bytes:
     """Serialize an error with its traceback, for :func:`unpack` in another process."""
     trace = "".join(traceback.format_exception(error))
+    if sys.version_info < (3, 11):  # Later versions print the notes themselves.
+        trace += "\n".join(getattr(error, "__notes__", []))
     try:
         itself = cloudpickle.dumps(error)
         if pickle.loads(itself).args != error.args:

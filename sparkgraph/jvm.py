@@ -17,10 +17,19 @@ def hadoop_configuration(spark: SparkSession) -> Any:
     return spark._jsparkSession.sessionState().newHadoopConf()
 
 
+def local_cores(spark: SparkSession) -> int | None:
+    """The number of task threads of a classic session in local mode; None for any other."""
+    if gateway(spark) is None or spark.sparkContext.master.partition("[")[0] != "local":
+        return None
+    return int(spark._jsc.sc().taskScheduler().backend().totalCores())
+
+
 def release_checkpoint(frame: DataFrame) -> None:
     """Free the blocks behind a frame that ``localCheckpoint`` returned.
 
     Under Spark Connect the server frees them, some time after the frame is collected.
     """
-    if gateway(frame.sparkSession) is not None:
-        frame._jdf.logicalPlan().rdd().unpersist(False)
+    spark = frame.sparkSession
+    if gateway(spark) is not None:
+        # The RDD's own unpersist would log a warning every time.
+        spark._jsc.sc().unpersistRDD(frame._jdf.logicalPlan().rdd().id(), False)

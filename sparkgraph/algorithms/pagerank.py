@@ -1,0 +1,110 @@
+"""PageRank by power iteration, with a bound on every vertex's relative error."""
+
+from __future__ import annotations
+
+import math
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from pyspark.sql import DataFrame
+
+from sparkgraph.algorithms.weights import Algorithm, Weights
+from sparkgraph.arguments import require_count
+from sparkgraph.errors import ArgumentError
+from sparkgraph.graph import Graph
+from sparkgraph.programs.aggregators import Max, Sum
+
+__all__ = ["pagerank"]
+
+# Relative changes this small are rounding, and so is any change in a rank this small.
+ROUNDING = 1e-13
+SMALLEST_RANK = 1e-290
+
+
+def pagerank(
+    graph: Graph,
+    *,
+    damping: float = 0.85,
+    tolerance: float | None = None,
+    iterations: int | None = None,
+    weight: str | None = None,
+    sources: Any = None,
+) -> DataFrame:
+    """The share of its time that a random walker spends at each vertex: ``id``, ``rank``.
+
+    The ranks sum to 1. A walker at a vertex without out-edges, or with weights of zero only,
+    restarts. Parallel edges count each; a loop in an undirected graph counts once.
+
+    Args:
+        graph: The graph.
+        damping: The chance of following an edge and not restarting; at least 0 and below 1.
+        tolerance: Every rank is within this share of its converged value. The default is 0.001.
+        iterations: Run exactly this many from equal ranks, as LDBC Graphalytics defines it, in
+            place of running to a tolerance.
+        weight: An edge column of finite numbers, none negative. Without it every edge counts 1.
+        sources: Where walkers start and restart, for personalised ranks: an id, a list of ids, or
+            a dict of weights by id. By default at any vertex.
+
+    Example:
+        >>> ranks = sg.pagerank(sg.testing.graph(spark, [("a", "b"), ("a", "c")]))
+        >>> sorted((id, round(rank, 3)) for id, rank in ranks.collect())
+        [('a', 0.26), ('b', 0.37), ('c', 0.37)]
+
+    Page, Brin, Motwani and Winograd, "The PageRank Citation Ranking", 1999.
+    """
+    if not (isinstance(damping, Real) and 0 <= damping < 1):
+        raise ArgumentError(f"damping must be at least 0 and below 1, not {damping!r}.")
+    if tolerance is not None and not (isinstance(tolerance, Real) and 0 < tolerance < 1):
+        raise ArgumentError(f"tolerance must be above 0 and below 1, not {tolerance!r}.")
+    if tolerance is not None and iterations is not None:
+        raise ArgumentError(
+            f"Pass tolerance or iterations, not both; got {tolerance!r} and {iterations!r}."
+        )
+    require_count("iterations", iterations, least=1)
+    weights = Weights.of(graph.edge_schema, weight, negative=False)
+    bound = None if iterations else tolerance or 0.001
+    # By this superstep all error has decayed below the smallest double.
+    certain = math.ceil(math.log(5e-324) / math.log(damping)) if damping else 1
+    program = _program(float(damping), bound, weights, sources)
+    return graph.run(program, supersteps=iterations or certain).vertices
+
+
+def _program(
+    damping: float, tolerance: float | None, weights: Weights | None, sources: Any
+) -> Algorithm:
+    def initial(v: Any) -> dict[str, Any]:
+        out = v.sum_of_edges("weight" if weights else None)
+        return {"rank": restart(v), "out": np.where(out > 0, out, np.inf), "error": 0.0}
+
+    def restart(v: Any) -> Any:
+        return 1 / max(v.vertex_count, 1) if sources is None else v.source
+
+    def gather(v: Any, inflow: Any) -> dict[str, Any]:
+        rank = damping * inflow + (1 - damping + damping * v.totals["stranded"]) * restart(v)
+        if tolerance is None:
+            return {"rank": rank}
+        # If no rank moves by more than a share c in iteration k + 1, none is further from its
+        # limit than c * (k + 1 / (1 - damping)) of that limit, wherever walkers restart.
+        change = np.abs(rank - v.rank) / np.maximum(v.rank, SMALLEST_RANK)
+        error = np.where(change > ROUNDING, change * (v.superstep - 1 + 1 / (1 - damping)), 0.0)
+        return {"rank": rank, "error": error}
+
+    return Algorithm(
+        initial=initial,
+        scatter=(lambda v, edge: v.rank * (edge.weight / v.out))
+        if weights
+        else lambda v: v.rank / v.out,
+        combine=np.add,
+        gather=gather,
+        active="all",
+        aggregators={
+            "stranded": Sum(lambda v: np.where(v.out == np.inf, v.rank, 0.0)),
+            "error": Max(lambda v: v.error),
+        },
+        until=None if tolerance is None else lambda totals: totals["error"] <= tolerance,
+        result=lambda v: {"rank": v.rank},
+        sources=sources,
+        weights=weights,
+        loops_once=True,
+    )

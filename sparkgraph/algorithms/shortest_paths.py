@@ -1,0 +1,102 @@
+"""Weighted shortest paths by Bellman and Ford's method, on the vertices that last improved."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from pyspark.sql import DataFrame
+from pyspark.sql.types import NumericType
+
+from sparkgraph.algorithms.weights import Algorithm, Weights
+from sparkgraph.arguments import listing, match_column
+from sparkgraph.errors import ArgumentError, GraphError
+from sparkgraph.graph import Graph
+
+__all__ = ["shortest_paths"]
+
+NONE = -1
+
+
+def shortest_paths(graph: Graph, source: Any, *, weight: str | None = None) -> DataFrame:
+    """The shortest path from a source to each vertex: ``id``, ``distance``, ``predecessor``.
+
+    Both are null where no path leads, and a source has no predecessor. Of equally short paths the
+    one with the fewest edges wins, then the one with the smallest predecessor. Weights may be
+    negative, but a negative cycle that a source reaches is an error; in an undirected graph every
+    negative edge is such a cycle.
+
+    Args:
+        graph: The graph.
+        source: An id, or a list of ids for the paths from the nearest of them.
+        weight: An edge column of finite numbers. The default is the column ``weight``, or 1 for
+            every edge if they have no numeric column.
+
+    Example:
+        >>> roads = sg.testing.graph(spark, [("a", "b", 5), ("a", "c", 1), ("c", "b", 1)])
+        >>> sorted(map(tuple, sg.shortest_paths(roads, "a").collect()))
+        [('a', 0.0, None), ('b', 2.0, 'c'), ('c', 1.0, 'a')]
+
+    Bellman, "On a Routing Problem", 1958.
+    """
+    weights = Weights.of(
+        graph.edge_schema, _weight_column(graph) if weight is None else weight, negative=True
+    )
+    program = Algorithm(
+        initial=lambda v: {
+            "distance": np.where(v.source > 0, 0.0, np.inf),
+            "predecessor": NONE,
+            "landmark": v.position,
+        },
+        scatter=(
+            (lambda v, edge: (v.distance + edge.weight, v.position, v.landmark))
+            if weights
+            else lambda v: (v.distance + 1, v.position, v.landmark)
+        ),
+        combine=np.minimum,
+        gather=_relax,
+        result=lambda v: {
+            "distance": np.ma.masked_equal(v.distance, np.inf),
+            "predecessor": np.ma.masked_equal(v.predecessor, NONE),
+        },
+        references=["predecessor"],
+        sources=[None] if source is None else source,
+        weights=weights,
+    )
+    return graph.run(program).vertices
+
+
+def _relax(v: Any, offer: Any) -> dict[str, Any]:
+    """Offers in superstep k are paths of k edges, so taking only better ones keeps the fewest.
+
+    Each path carries a vertex that it passed, renewed whenever its length doubles. A path that
+    improves that very vertex has gone round a negative cycle, which shows the cycle long before
+    the sure sign: a path with as many edges as the graph has vertices.
+    """
+    distance, predecessor, landmark = offer
+    better = distance < v.distance
+    cyclic = better & ((landmark == v.position) | (v.superstep >= v.vertex_count))
+    if cyclic.any():
+        raise GraphError(
+            f"A negative cycle leads to vertex {v.id[cyclic][:1].tolist()[0]!r}, so no path to it is "
+            "shortest. Remove an edge of the cycle, or change the weights."
+        )
+    renew = v.superstep & (v.superstep - 1) == 0
+    return {
+        "distance": np.where(better, distance, v.distance),
+        "predecessor": np.where(better, predecessor, v.predecessor),
+        "landmark": np.where(better, v.position if renew else landmark, v.landmark),
+    }
+
+
+def _weight_column(graph: Graph) -> str | None:
+    fields = graph.edge_schema.fields[2:]
+    numeric = [field.name for field in fields if isinstance(field.dataType, NumericType)]
+    named = match_column("weight", [field.name for field in fields])
+    if named is None and numeric:
+        raise ArgumentError(
+            f"The edges have no column 'weight'. Say which of {listing(numeric)} is the weight, as "
+            f"in weight={numeric[0]!r} (--weight on the command line), or count edges with "
+            "breadth-first search."
+        )
+    return named

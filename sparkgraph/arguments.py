@@ -1,0 +1,45 @@
+"""Checks of arguments, each with an error that quotes the bad value."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable
+from numbers import Integral
+
+from sparkgraph.errors import ArgumentError
+
+
+def require_count(name: str, value: object, *, least: int) -> None:
+    """Refuse anything but None or a whole number of at least ``least``."""
+    if value is None:
+        return
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
+        raise ArgumentError(f"{name} must be a whole number of at least {least}, not {value!r}.")
+
+
+def require_choice(name: str, value: object, choices: Collection[str]) -> None:
+    if not isinstance(value, str) or value not in choices:
+        raise ArgumentError(f"{name} must be one of {listing(choices)}, not {value!r}.")
+
+
+def match_column(name: object, columns: Collection[str]) -> str | None:
+    """The column of that name; failing that, as in Spark, the one that differs only in case."""
+    if not isinstance(name, str):
+        return None
+    if name in columns:
+        return name
+    alike = [column for column in columns if column.lower() == name.lower()]
+    return alike[0] if len(alike) == 1 else None
+
+
+def require_column(name: object, columns: Collection[str], owner: str) -> str:
+    """Like :func:`match_column`, but a miss is an error that lists the columns of ``owner``."""
+    found = match_column(name, columns)
+    if found is None:
+        raise ArgumentError(
+            f"The {owner} have no column {name!r}. Their columns are: {listing(columns)}."
+        )
+    return found
+
+
+def listing(names: Iterable[str]) -> str:
+    return ", ".join(map(repr, names)) or "none"

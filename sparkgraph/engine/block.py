@@ -1,0 +1,104 @@
+"""A block: a range of the vertices in id order, and the edges that they send along."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+import numpy as np
+import pyarrow as pa
+from scipy import sparse
+
+from sparkgraph.engine.ids import Array
+
+T = TypeVar("T")
+
+
+@dataclass
+class Adjacency:
+    """A block's edges in CSR form: vertex ``i`` sends along edges ``first[i]:first[i + 1]``.
+
+    An edge leads to a *port*, which is an index into ``port_ids``: the block's own vertices and
+    their neighbours elsewhere, in id order. ``positions`` gives each port's rank in the whole
+    graph, and ``reached`` whether any edge leads to it. ``backward`` marks the edges that are
+    followed from ``dst`` to ``src``.
+    """
+
+    first: Array
+    ports: Array
+    backward: Array | bool
+    columns: dict[str, pa.Array]
+    port_ids: pa.Array
+    reached: Array
+    positions: Array = field(init=False)
+
+    def counts(self, vertices: Array) -> Array:
+        return np.asarray(self.first[vertices + 1] - self.first[vertices])
+
+    def rows(self, vertices: Array, counts: Array) -> Array | slice:
+        """The edges of ascending vertices: a slice on a dense frontier, else their indices."""
+        if not len(vertices):
+            return slice(0, 0)
+        begin, end = self.first[vertices[0]], self.first[vertices[-1] + 1]
+        ends = np.cumsum(counts)
+        if ends[-1] == end - begin:
+            return slice(begin, end)
+        return np.asarray(np.arange(ends[-1]) + np.repeat(self.first[vertices + 1] - ends, counts))
+
+
+@dataclass
+class Block:
+    """The vertices of one block, in id order. A vertex's *position* is its rank in the graph.
+
+    ``bounds`` holds the id at which each block but the first begins, and ``starts`` the position
+    at which each begins, with the vertex count last.
+    """
+
+    number: int
+    ids: pa.Array
+    columns: dict[str, pa.Array]
+    out_degree: Array
+    in_degree: Array
+    bounds: pa.Array
+    starts: Array = field(init=False)
+    edges: Adjacency = field(init=False)
+    _memo: dict[Any, Any] = field(default_factory=dict)
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    @property
+    def start(self) -> int:
+        return int(self.starts[self.number])
+
+    @property
+    def vertex_count(self) -> int:
+        return int(self.starts[-1])
+
+    def memo(self, key: Any, make: Callable[[], T]) -> T:
+        """Something derived from the block, made once in each task that needs it."""
+        if key not in self._memo:
+            self._memo[key] = make()
+        made: T = self._memo[key]
+        return made
+
+    def address(self, positions: Array) -> Iterator[tuple[int, slice, Array]]:
+        """Cut ascending positions by block: its number, its slice, and indices within it."""
+        cuts = positions.searchsorted(self.starts).tolist()
+        for number in range(len(cuts) - 1):
+            if cuts[number] < cuts[number + 1]:
+                part = slice(cuts[number], cuts[number + 1])
+                yield number, part, (positions[part] - self.starts[number]).astype(np.int32)
+
+
+def group(keys: Array, size: int, payload: Array) -> tuple[Array, Array, Array]:
+    """A stable counting sort by keys below ``size``: where each begins, the order, the payload.
+
+    It is the transpose of a matrix with one entry a column, which SciPy makes in linear time.
+    """
+    if not len(keys):
+        return np.zeros(size + 1, np.int32), np.empty(0, np.int32), payload
+    columns = np.arange(len(keys) + 1, dtype=np.int32 if len(keys) < 2**31 - 1 else np.int64)
+    matrix = sparse.csc_matrix((payload, keys, columns), shape=(size, len(keys))).tocsr()
+    return matrix.indptr, matrix.indices, matrix.data

@@ -1,0 +1,169 @@
+"""What the tasks of block joins do: build blocks, take a turn on them, and finish them."""
+
+from __future__ import annotations
+
+import pickle
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import pyarrow as pa
+
+from sparkgraph import failures
+from sparkgraph.engine import feed, kernel, parcels, results
+from sparkgraph.engine.block import Block
+from sparkgraph.engine.ids import Array
+from sparkgraph.engine.kernel import Kernel, Step
+from sparkgraph.engine.layout import Builder, connect, cut_edges, cut_vertices
+from sparkgraph.engine.loop import Totals
+from sparkgraph.engine.parcels import Kind, Parcel
+
+Batches = Iterable[pa.RecordBatch]
+Delivery = dict[Kind, dict[int, Any]]
+
+
+@dataclass
+class Report:
+    """What a block tells the driver. Errors travel here, packed, so Spark does not retry them."""
+
+    error: bytes | None = None
+    vertices: int = 0
+    changed: int = 0
+    gather_partials: Totals = field(default_factory=dict)
+    scattered: bool = False
+    scatter_error: bytes | None = None
+    scatter_partials: Totals = field(default_factory=dict)
+    schema: pa.Schema | None = None
+
+
+def cut(builder: Builder, batches: Batches) -> Iterator[pa.RecordBatch]:
+    """Send each block its pieces of the chunks."""
+
+    def pieces() -> Iterator[Parcel]:
+        for row in parcels.rows(batches):
+            chunk, sender = feed.read(row, builder.view), row["number"]
+            if row["role"] == feed.VERTICES:
+                for number, part in cut_vertices(chunk, builder.bounds):
+                    yield Parcel(number, Kind.LISTED, sender, part)
+                continue
+            try:
+                for number, piece in cut_edges(chunk, builder.view, builder.bounds):
+                    yield Parcel(number, Kind.PIECE, sender, piece)
+            except Exception as error:
+                yield Parcel(0, Kind.REPORT, sender, failures.pack(error))
+
+    return parcels.write(pieces(), parcels.join_keys(len(builder.bounds) + 1))
+
+
+def build(builder: Builder, batches: Batches) -> Iterator[pa.RecordBatch]:
+    """Build the blocks, and tell each other block where its ports lie in them."""
+
+    def built(number: int, got: Delivery) -> Iterator[Parcel]:
+        for packed in got[Kind.REPORT].values():
+            raise failures.unpack(packed)
+        pieces, listed = list(got.pop(Kind.PIECE).values()), list(got[Kind.LISTED].values())
+        block, edges, routes = builder.build(number, pieces, listed)
+        yield Parcel(number, Kind.ANCHOR, number, None)
+        yield Parcel(number, Kind.BLOCK, number, block)
+        yield Parcel(number, Kind.EDGES, number, edges)
+        yield from (Parcel(other, Kind.ROUTE, number, route) for other, route in routes.items())
+        yield Parcel(number, Kind.REPORT, number, Report(vertices=len(block)))
+
+    return _each_block(built, batches, len(builder.bounds) + 1)
+
+
+def _each_block(work: Any, batches: Batches, blocks: int) -> Iterator[pa.RecordBatch]:
+    delivered = parcels.by_block(parcels.read(parcels.rows(batches)))
+
+    def output() -> Iterator[Parcel]:
+        for number in sorted(delivered):
+            try:
+                yield from work(number, delivered.pop(number))
+            except Exception as error:
+                yield Parcel(number, Kind.REPORT, number, Report(error=failures.pack(error)))
+
+    return parcels.write(output(), parcels.join_keys(blocks))
+
+
+class _TooEarly(BaseException):
+    """A scatter that ran ahead asked for aggregates. No ``except Exception`` must catch this."""
+
+
+class _Unknown(Mapping[str, Any]):
+    """Stands in for aggregates that the driver has yet to add up."""
+
+    def __init__(self, names: Iterable[str]) -> None:
+        self.names, self.asked = list(names), False
+
+    def __getitem__(self, name: str) -> Any:
+        if name not in self.names:
+            raise KeyError(name)
+        self.asked = True
+        raise _TooEarly
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.names)
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+
+@dataclass(frozen=True)
+class Turn:
+    """One Spark job's work on every block: start or gather, then scatter or finish.
+
+    The scatter of one superstep shares a job with the gather of the one before, so that a
+    superstep shuffles once. Its aggregates are then unknown, and ``totals`` is None.
+    """
+
+    program: bytes
+    starts: Array
+    start: bool = False
+    gather: Step | None = None
+    scatter: int | None = None
+    totals: Totals | None = None
+    finish: bool = False
+
+    def __call__(self, batches: Batches) -> Iterator[pa.RecordBatch]:
+        return _each_block(self._take, batches, len(self.starts) - 1)
+
+    def _take(self, number: int, got: Delivery) -> Iterator[Parcel]:
+        if number not in got[Kind.BLOCK] or not (self.start or number in got[Kind.STATE]):
+            raise parcels.lost_state()
+        program: Kernel = pickle.loads(self.program)[0]
+        edges = got[Kind.EDGES].get(number)
+        block = connect(got[Kind.BLOCK][number], edges, self.starts, got[Kind.ROUTE])
+        report, state = Report(), got[Kind.STATE].get(number)
+        if self.start or self.gather is not None:
+            letters = list(got.pop(Kind.LETTER).values())
+            gathered = (
+                kernel.start(program, block)
+                if self.gather is None
+                else kernel.gather(program, block, state, letters, self.gather)
+            )
+            state, report.changed = gathered.state, gathered.changed
+            report.gather_partials = gathered.partials
+        if self.finish:
+            if (table := kernel.finish(program, block, state)) is not None:
+                report.schema = table.schema
+                yield from results.wrap(table, number, block.start)
+        else:
+            yield Parcel(number, Kind.STATE, number, state)
+        if self.scatter is not None:
+            yield from self._scatter(program, block, state, self.scatter, report)
+        yield Parcel(number, Kind.REPORT, number, report)
+
+    def _scatter(
+        self, program: Kernel, block: Block, state: Any, superstep: int, report: Report
+    ) -> Iterator[Parcel]:
+        unknown = _Unknown(program.merge([]))
+        step = Step(superstep, unknown if self.totals is None else self.totals)
+        try:
+            sent = kernel.scatter(program, block, state, step)
+        except _TooEarly:
+            return
+        except Exception as error:  # It counts only if the run gets as far as this superstep.
+            report.scatter_error, sent = failures.pack(error), kernel.Scattered({})
+        report.scattered, report.scatter_partials = not unknown.asked, sent.partials
+        for receiver, letter in sent.letters.items():
+            yield Parcel(receiver, Kind.LETTER, block.number, letter)

@@ -1,0 +1,80 @@
+"""Hands a graph's chunks to Python tasks, and decides how many blocks they make."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+
+from sparkgraph.engine import ids, parcels
+from sparkgraph.engine.chunks import Chunk
+from sparkgraph.engine.inputs import Inputs
+from sparkgraph.engine.kernel import Kernel
+from sparkgraph.engine.layout import Builder, View
+from sparkgraph.engine.snapshot import read_chunk
+
+#: What one task may hold, by the estimate below. Databricks ends a Python task at 1 GB.
+TASK_BYTES = 850 << 20
+# At the peak of building a block: an edge's ends and the arrays that sort them, and an id's
+# rank, degrees and state.
+_EDGE_BYTES, _ID_BYTES = 24, 48
+
+EDGES, VERTICES = 0, 1
+
+
+@dataclass
+class Feed:
+    """The chunks of one view as a frame, and what builds blocks of them."""
+
+    frame: DataFrame
+    builder: Builder
+
+    @property
+    def blocks(self) -> int:
+        return len(self.builder.bounds) + 1
+
+
+def feed(inputs: Inputs, kernel: Kernel) -> Feed:
+    view, edges, listed = kernel.view, inputs.edges, inputs.listed
+    with inputs.lock:
+        edge_types = edges.types(view.edge_columns)
+        vertex_types = listed.types(view.vertex_columns) if listed else {}
+        frame = edges.chunks(view.edge_columns).withColumn("role", F.lit(EDGES))
+        if listed is not None:
+            vertices = listed.chunks(view.vertex_columns).withColumn("role", F.lit(VERTICES))
+            frame = frame.unionByName(vertices, allowMissingColumns=True)
+        blocks = inputs.settings.blocks or _block_count(inputs, kernel)
+        bounds = inputs.prepared(("bounds", blocks), lambda: _bounds(inputs, blocks))
+    return Feed(frame, Builder(view, bounds, vertex_types, edge_types, inputs.strict))
+
+
+def read(row: parcels.Row, view: View) -> Chunk:
+    return read_chunk(row, view.edge_columns if row["role"] == EDGES else view.vertex_columns)
+
+
+def _block_count(inputs: Inputs, kernel: Kernel) -> int:
+    view = kernel.view
+    named, id_bytes, column_bytes = inputs.edges.sizes(view.edge_columns)
+    size = inputs.edges.count() * (_EDGE_BYTES + kernel.edge_bytes) + 2 * column_bytes
+    size *= 1 if view.direction in ("out", "in") else 2
+    size += named * (_ID_BYTES + kernel.vertex_bytes) + 2 * id_bytes
+    if inputs.listed is not None:
+        named, id_bytes, column_bytes = inputs.listed.sizes(view.vertex_columns)
+        size += named * (_ID_BYTES + kernel.vertex_bytes) + 2 * (id_bytes + column_bytes)
+    if size <= TASK_BYTES:
+        return 1
+    # Several blocks also hold their mail and their pickled form, so they get half the room.
+    return math.ceil(2 * size / TASK_BYTES / inputs.cores) * inputs.cores
+
+
+def _bounds(inputs: Inputs, blocks: int) -> pa.Array:
+    none = pa.array([], inputs.edges.arrow.types[0])
+    if blocks == 1:
+        return none
+    samples = inputs.edges.samples() + (inputs.listed.samples() if inputs.listed else [])
+    sample = pa.concat_arrays([none, *(drawn for drawn, _ in samples)])
+    return ids.choose_bounds(sample, np.concatenate([[], *(each for _, each in samples)]), blocks)

@@ -1,0 +1,144 @@
+"""A graph's vertices and edges as the engine holds them: evaluated once, and checked."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable, Hashable
+from functools import cached_property
+from typing import Any, TypeVar
+
+from pyspark.sql import Column, DataFrame
+from pyspark.sql import functions as F
+
+from sparkgraph.engine import checks
+from sparkgraph.engine.checks import EDGE_KEYS, VERTEX_KEYS
+from sparkgraph.engine.snapshot import Snapshot
+from sparkgraph.engine.store import Kept, Store
+from sparkgraph.failures import surfacing
+from sparkgraph.settings import Settings
+
+T = TypeVar("T")
+
+
+class Inputs:
+    """``listed`` is None for a graph made of edges alone. ``strict`` refuses unlisted ends."""
+
+    def __init__(
+        self,
+        listed: Snapshot | None,
+        edges: Snapshot,
+        strict: bool,
+        settings: Settings,
+        store: Store,
+    ) -> None:
+        self.listed, self.edges, self.strict = listed, edges, strict
+        self.settings, self.store, self.spark = settings, store, store.spark
+        self.id_type = edges.schema["src"].dataType
+        #: Held while anything that the graph keeps is being made.
+        self.lock = threading.RLock()
+        self._prepared: dict[Hashable, Any] = {}
+
+    @classmethod
+    def open(
+        cls, vertices: DataFrame | None, edges: DataFrame, missing: str, settings: Settings
+    ) -> Inputs:
+        store = Store.open(edges.sparkSession, settings)
+        if vertices is None:
+            return cls(None, Snapshot.of(edges, EDGE_KEYS, store), False, settings, store)
+        listed = Snapshot.of(vertices, VERTEX_KEYS, store)
+
+        def source() -> DataFrame:
+            return _between(edges, listed.rows().frame) if missing == "drop" else edges
+
+        snapshot = Snapshot(source, edges.schema, EDGE_KEYS, store)
+        return cls(listed, snapshot, missing == "error", settings, store)
+
+    def prepared(self, key: Hashable, make: Callable[[], T]) -> T:
+        """Something that is made once and kept for the graph's later runs."""
+        with self.lock:
+            if key not in self._prepared:
+                self._prepared[key] = make()
+            made: T = self._prepared[key]
+            return made
+
+    def edge_count(self) -> int:
+        with self.lock:
+            self.edges.count()
+            self._check()
+            return self.edges.count()
+
+    def vertex_count(self) -> int:
+        return int(self.vertex_rows().summary[0]["rows"])
+
+    def edge_rows(self) -> Kept:
+        with self.lock:
+            rows = self.edges.rows()
+            self._check()
+            return rows
+
+    def vertex_rows(self) -> Kept:
+        """Every vertex, those that only an edge names included."""
+        return self.prepared("vertices", self._all_vertices)
+
+    def with_values(self, vertex: Column, edge: Column | None, store: Store) -> Inputs:
+        """The same graph with a computed column ``value``, for as long as ``store`` is open."""
+        vertices = self.vertex_rows().frame.select("id", vertex.alias("value"))
+        edges = self.edges
+        if edge is not None:
+            rows = self.edge_rows().frame.select(*EDGE_KEYS, edge.alias("value"))
+            edges = Snapshot.of(rows, EDGE_KEYS, store)
+        inputs = Inputs(
+            Snapshot.of(vertices, VERTEX_KEYS, store), edges, True, self.settings, store
+        )
+        inputs.lock = self.lock
+        return inputs
+
+    @cached_property
+    def cores(self) -> int:
+        """The session's default parallelism, which is how many partitions a range gets."""
+        return int(self.spark.range(1 << 16).agg(F.max(F.spark_partition_id())).collect()[0][0]) + 1
+
+    def _all_vertices(self) -> Kept:
+        unlisted = self._check()
+        if self.listed is None:
+            return self.store.keep(self.edges.ids().distinct())
+        if not unlisted:
+            return self.listed.rows()
+        listed = self.listed.rows().frame
+        created = self.edges.ids().distinct().join(listed, "id", "left_anti")
+        return self.store.keep(listed.unionByName(created, allowMissingColumns=True))
+
+    def _check(self) -> bool:
+        """Look for repeated and missing vertices in the JVM, as building a block does in Python.
+
+        Returns whether some end of an edge is not listed.
+        """
+        listed = self.listed
+        return listed is not None and self.prepared("check", lambda: self._compare(listed))
+
+    def _compare(self, listed: Snapshot) -> bool:
+        mentions = listed.rows().frame.select("id", F.lit(1).alias("listed"))
+        mentions = mentions.union(self.edges.ids().select("id", F.lit(0).alias("listed")))
+        counts = mentions.groupBy("id").agg(F.sum("listed").alias("listed"))
+        first = [
+            F.min(F.when(test, F.col("id"))) for test in (counts.listed > 1, counts.listed == 0)
+        ]
+        with surfacing():
+            [(repeated, unlisted)] = counts.where(counts.listed != 1).agg(*first).collect()
+        if repeated is not None:
+            raise checks.repeated_vertex(repr(repeated))
+        if unlisted is not None and self.strict:
+            raise checks.missing_vertex(repr(unlisted))
+        return unlisted is not None
+
+
+def _between(edges: DataFrame, vertices: DataFrame) -> DataFrame:
+    """The edges with both ends listed, and those with a null end, which are an error."""
+    known = vertices.select("id").distinct()
+    for key in EDGE_KEYS:
+        edges = edges.join(
+            known.toDF(f"sparkgraph_{key}"), F.col(key) == F.col(f"sparkgraph_{key}"), "left"
+        )
+    listed = F.col("sparkgraph_src").isNotNull() & F.col("sparkgraph_dst").isNotNull()
+    kept = edges.where(listed | F.col("src").isNull() | F.col("dst").isNull())
+    return kept.drop("sparkgraph_src", "sparkgraph_dst")

@@ -1,0 +1,244 @@
+"""From chunks to blocks: cut each chunk by id range, then build each block from its pieces."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+import pyarrow as pa
+
+from sparkgraph.engine import checks, ids
+from sparkgraph.engine.block import Adjacency, Block, group
+from sparkgraph.engine.chunks import Chunk
+from sparkgraph.engine.ids import Array
+from sparkgraph.engine.values import show
+
+
+@dataclass(frozen=True)
+class View:
+    """What a program sees of a graph. Runs with equal views share their blocks.
+
+    ``direction`` is "out", "in", "all", or "undirected", which is "all" with each loop once.
+    ``refine`` checks or rewrites each chunk of edges before they are moved.
+    """
+
+    direction: str = "out"
+    directed: bool = True
+    vertex_columns: tuple[str, ...] = ()
+    edge_columns: tuple[str, ...] = ()
+    refine: Callable[[Chunk], Chunk] | None = None
+
+
+@dataclass
+class Piece:
+    """A chunk's edges whose senders lie in one block. All arrays of numbers index ``ids``.
+
+    ``asked`` lists, for each other block, the ids of this one that its edges lead to.
+    """
+
+    ids: pa.Array
+    senders: Array
+    receivers: Array
+    backward: Array | None
+    columns: dict[str, pa.Array]
+    degrees: Array
+    asked: dict[int, Array] = field(default_factory=dict)
+
+
+def orient(chunk: Chunk, view: View) -> Piece:
+    """A whole chunk of edges, each leading from its sender to its receiver."""
+    if view.refine is not None:
+        chunk = view.refine(chunk)
+    src, dst = chunk.keys
+    degrees = np.stack([np.bincount(end, minlength=len(chunk.ids)) for end in (src, dst)])
+    if view.direction == "out":
+        return Piece(chunk.ids, src, dst, None, chunk.columns, degrees)
+    if view.direction == "in":
+        return Piece(chunk.ids, dst, src, None, chunk.columns, degrees)
+    back = np.arange(len(src)) if view.direction == "all" else np.flatnonzero(src != dst)
+    return Piece(
+        chunk.ids,
+        np.concatenate([src, dst[back]]),
+        np.concatenate([dst, src[back]]),
+        np.arange(len(src) + len(back)) >= len(src),
+        {name: pa.concat_arrays([c, c.take(back)]) for name, c in chunk.columns.items()},
+        degrees,
+    )
+
+
+def cut_edges(chunk: Chunk, view: View, bounds: pa.Array) -> Iterator[tuple[int, Piece]]:
+    """Each block's piece of a chunk of edges. It names all the chunk's ids in its range."""
+    whole = orient(chunk, view)
+    if not len(bounds):
+        yield 0, whole
+        return
+    cuts, size = ids.cut(whole.ids, bounds), len(whole.ids)
+    owner = np.repeat(np.arange(len(bounds) + 1, dtype=np.int32), np.diff(cuts))
+    first, order, receivers = group(owner[whole.senders], len(bounds) + 1, whole.receivers)
+    parts = list(itertools.starmap(slice, itertools.pairwise(first)))
+    used = []
+    for number, part in enumerate(parts):
+        present = owner == number
+        present[receivers[part]] = True
+        used.append(np.flatnonzero(present))
+    ranges = [np.split(each, np.searchsorted(each, cuts[1:-1])) for each in used]
+    renumber = np.empty(size, np.int32)
+    for number, (part, kept) in enumerate(zip(parts, used, strict=True)):
+        if not len(kept):
+            continue
+        rows = order[part]
+        renumber[kept] = np.arange(len(kept), dtype=np.int32)
+        asked = {other: each[number] for other, each in enumerate(ranges) if other != number}
+        yield (
+            number,
+            Piece(
+                whole.ids.take(kept),
+                renumber[whole.senders[rows]],
+                renumber[receivers[part]],
+                None if whole.backward is None else whole.backward[rows],
+                {name: values.take(rows) for name, values in whole.columns.items()},
+                whole.degrees[:, kept].astype(np.int32),
+                {other: renumber[wanted] for other, wanted in asked.items() if len(wanted)},
+            ),
+        )
+
+
+def cut_vertices(chunk: Chunk, bounds: pa.Array) -> Iterator[tuple[int, Chunk]]:
+    """Each block's part of a chunk of vertices."""
+    [keys] = chunk.keys
+    for number, (low, high) in enumerate(itertools.pairwise(ids.cut(chunk.ids, bounds))):
+        if low < high:
+            rows = np.flatnonzero((keys >= low) & (keys < high))
+            columns = {name: values.take(rows) for name, values in chunk.columns.items()}
+            yield number, Chunk(chunk.ids.take(np.arange(low, high)), [keys[rows] - low], columns)
+
+
+@dataclass(frozen=True)
+class Builder:
+    """Builds the blocks of one view. ``strict`` makes an edge end that is not listed an error."""
+
+    view: View
+    bounds: pa.Array
+    vertex_types: Mapping[str, pa.DataType]
+    edge_types: Mapping[str, pa.DataType]
+    strict: bool
+
+    def build(
+        self, number: int, pieces: list[Piece], listed: list[Chunk]
+    ) -> tuple[Block, Adjacency, dict[int, Array]]:
+        """A block, its edges, and for each other block the indices of its ports in this one.
+
+        It empties ``pieces`` as it goes, to hold the edges only once.
+        """
+        named = [part.ids for part in (*pieces, *listed)] or [self.bounds[:0]]
+        ranks, known = ids.rank_together(named)
+        edge_ranks, vertex_ranks = ranks[: len(pieces)], ranks[len(pieces) :][: len(listed)]
+        low, high = map(int, ids.cut(known, self.bounds)[number : number + 2])
+        own = known.take(np.arange(low, high))
+        degrees = np.zeros((2, len(known)), np.int64)
+        asked: dict[int, list[Array]] = {}
+        for piece, rank in zip(pieces, edge_ranks, strict=True):
+            degrees[:, rank] += piece.degrees
+            for other, wanted in piece.asked.items():
+                asked.setdefault(other, []).append(rank[wanted] - low)
+        if not self.view.directed:
+            degrees[:] = degrees.sum(axis=0)
+        rows = [rank[part.keys[0]] - low for part, rank in zip(listed, vertex_ranks, strict=True)]
+        columns = self._vertex_columns(own, _join(rows), listed)
+        block = Block(number, own, columns, degrees[0, low:high], degrees[1, low:high], self.bounds)
+        routes = {other: _distinct(_join(parts), len(own)) for other, parts in asked.items()}
+        return block, self._adjacency(pieces, edge_ranks, known, low, high), routes
+
+    def _vertex_columns(
+        self, own: pa.Array, rows: Array, listed: list[Chunk]
+    ) -> dict[str, pa.Array]:
+        counts = np.bincount(rows, minlength=len(own))
+        if (counts > 1).any():
+            raise checks.repeated_vertex(show(own, np.argmax(counts > 1)))
+        if self.strict and not counts.all():
+            raise checks.missing_vertex(show(own, np.argmin(counts)))
+        order = np.zeros(len(own), np.int64)
+        order[rows] = np.arange(len(rows))
+        indices = pa.array(order, mask=counts == 0)
+        return {
+            name: _concat([part.columns[name] for part in listed], kind).take(indices)
+            for name, kind in self.vertex_types.items()
+        }
+
+    def _adjacency(
+        self, pieces: list[Piece], ranks: list[Array], known: pa.Array, low: int, high: int
+    ) -> Adjacency:
+        if not pieces:  # What a refinement makes of the columns shows only when it has run.
+            empty = {name: pa.array([], kind) for name, kind in self.edge_types.items()}
+            pieces.append(orient(Chunk(known[:0], [_join([]), _join([])], empty), self.view))
+            ranks = [_join([])]
+        ends = np.cumsum([0, *(len(piece.senders) for piece in pieces)])
+        senders, receivers = np.empty(ends[-1], np.int32), np.empty(ends[-1], np.int32)
+        columns = {name: [piece.columns[name] for piece in pieces] for name in pieces[0].columns}
+        flags = [piece.backward for piece in pieces if piece.backward is not None]
+        for index in reversed(range(len(pieces))):
+            piece, part = pieces.pop(), slice(ends[index], ends[index + 1])
+            senders[part] = (ranks[index] - np.int32(low))[piece.senders]
+            receivers[part] = ranks[index][piece.receivers]
+        first, order, ports = group(senders, high - low, receivers)
+        del piece, senders, receivers
+        backward = np.concatenate(flags)[order] if flags else self.view.direction == "in"
+        taken = {name: pa.concat_arrays(columns.pop(name)).take(order) for name in list(columns)}
+        reached = np.zeros(len(known), bool)
+        reached[ports] = True
+        return Adjacency(first, ports, backward, taken, known, reached)
+
+
+def connect(
+    block: Block, edges: Adjacency | None, starts: Array, routes: Mapping[int, Array]
+) -> Block:
+    """Place a block in its graph, given what each other block said of its ports there."""
+    block.starts = starts
+    if edges is not None:
+        indices = {**routes, block.number: np.arange(len(block))}
+        edges.positions = np.concatenate(
+            [starts[n] + indices[n].astype(np.int64) for n in sorted(indices)]
+        )
+        block.edges = edges
+    return block
+
+
+def build_all(builder: Builder, edges: list[Chunk], vertices: list[Chunk]) -> list[Block]:
+    """Every block of a graph, in this process. It empties ``edges`` as it goes."""
+    numbers = range(len(builder.bounds) + 1)
+    pieces: list[list[Piece]] = [[] for _ in numbers]
+    listed: list[list[Chunk]] = [[] for _ in numbers]
+    while edges:
+        for number, piece in cut_edges(edges.pop(0), builder.view, builder.bounds):
+            pieces[number].append(piece)
+    for chunk in vertices:
+        for number, part in cut_vertices(chunk, builder.bounds):
+            listed[number].append(part)
+    built = [builder.build(number, pieces[number], listed[number]) for number in numbers]
+    starts = np.cumsum([0, *(len(block) for block, _, _ in built)])
+    said = [routes for _, _, routes in built]
+    return [
+        connect(
+            block,
+            adjacency,
+            starts,
+            {n: said[n][block.number] for n in numbers if block.number in said[n]},
+        )
+        for block, adjacency, _ in built
+    ]
+
+
+def _join(parts: list[Array]) -> Array:
+    return np.concatenate([np.empty(0, np.int32), *parts])
+
+
+def _concat(parts: list[pa.Array], kind: pa.DataType) -> pa.Array:
+    return pa.concat_arrays(parts) if parts else pa.array([], kind)
+
+
+def _distinct(indices: Array, size: int) -> Array:
+    present = np.zeros(size, bool)
+    present[indices] = True
+    return np.flatnonzero(present).astype(np.int32)

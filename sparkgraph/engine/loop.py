@@ -1,0 +1,124 @@
+"""The superstep loop. Row joins, block joins and blocks in one process all run on it."""
+
+from __future__ import annotations
+
+import logging
+import math
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any, Protocol, TypeVar
+
+from sparkgraph.arguments import require_count
+from sparkgraph.errors import NotConverged
+from sparkgraph.failures import note
+from sparkgraph.result import Result, Superstep
+
+T = TypeVar("T")
+Totals = dict[str, Any]
+
+log = logging.getLogger("sparkgraph")
+
+# No path is longer than the vertex count, so by default only an endless program meets the cap.
+SPARE_SUPERSTEPS = 1000
+
+
+class Supersteps(Protocol):
+    """A way to execute a program."""
+
+    vertex_count: int
+
+    def start(self) -> Totals:
+        """Give every vertex its initial state, and return the first aggregates."""
+
+    def advance(self, number: int, totals: Totals, last: bool) -> tuple[int, Totals]:
+        """Scatter, combine and gather once. Return how many changed, and the aggregates."""
+
+
+@dataclass(frozen=True)
+class Rules:
+    """When a run ends."""
+
+    supersteps: int | None = None
+    max_supersteps: int | None = None
+    until: Callable[[Totals], bool] | None = None
+    all_active: bool = False
+
+    def __post_init__(self) -> None:
+        require_count("supersteps", self.supersteps, least=1)
+        require_count("max_supersteps", self.max_supersteps, least=1)
+
+    def limit(self, vertex_count: int) -> int:
+        given = [limit for limit in (self.supersteps, self.max_supersteps) if limit is not None]
+        return min(given, default=vertex_count + SPARE_SUPERSTEPS)
+
+    @property
+    def ends_when_quiet(self) -> bool:
+        """Where all vertices stay active, a quiet superstep does not overrule a stated end."""
+        return not self.all_active or (self.until is None and self.supersteps is None)
+
+
+@dataclass
+class Progress:
+    """How far a run has come."""
+
+    totals: Totals
+    limit: int
+    history: list[Superstep] = field(default_factory=list)
+    converged: bool = False
+    done: bool = False
+
+    def result(self, vertices: T, rules: Rules) -> Result[T]:
+        """The result of a finished run. Raises NotConverged if it was cut short."""
+        count = len(self.history)
+        result = Result(vertices, count, self.converged, self.totals, tuple(self.history))
+        if not self.converged and count != rules.supersteps:
+            raise NotConverged(result)
+        return result
+
+
+def begin(steps: Supersteps, rules: Rules) -> Progress:
+    empty = steps.vertex_count == 0
+    return Progress(steps.start(), rules.limit(steps.vertex_count), converged=empty, done=empty)
+
+
+def iterate(
+    steps: Supersteps, rules: Rules, progress: Progress, seconds: float = math.inf
+) -> Progress:
+    """Run supersteps until the run ends, or pause after the one that uses up ``seconds``."""
+    deadline = time.monotonic() + seconds
+    while not progress.done:
+        number, started = len(progress.history) + 1, time.monotonic()
+        last = number == progress.limit
+        changed, progress.totals = steps.advance(number, progress.totals, last)
+        progress.history.append(
+            Superstep(number, changed, progress.totals, time.monotonic() - started)
+        )
+        report(progress)
+        with during("until", number):
+            satisfied = rules.until is not None and bool(rules.until(dict(progress.totals)))
+        progress.done = last or satisfied or (changed == 0 and rules.ends_when_quiet)
+        progress.converged = satisfied or (
+            changed == 0 and (rules.ends_when_quiet or rules.until is None)
+        )
+        if time.monotonic() >= deadline:
+            break
+    return progress
+
+
+def report(progress: Progress) -> None:
+    for step in progress.history[-1:]:
+        log.info(
+            "Superstep %d changed %d vertices in %.2f s", step.number, step.changed, step.seconds
+        )
+
+
+@contextmanager
+def during(phase: str, superstep: int | None = None) -> Iterator[None]:
+    """Note the phase and the superstep on whatever error comes out of a program's code."""
+    try:
+        yield
+    except Exception as error:
+        note(error, f"Raised in {phase}" + (f", in superstep {superstep}." if superstep else "."))
+        raise

@@ -1,0 +1,157 @@
+"""One evaluation of a user's frame, kept as Spark rows, as chunks for Python, or as both."""
+
+from __future__ import annotations
+
+import pickle
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+
+import pyarrow as pa
+from pyspark import TaskContext
+from pyspark.sql import DataFrame, Row
+from pyspark.sql import functions as F
+from pyspark.sql import types as T
+from pyspark.sql.pandas.types import to_arrow_schema
+
+from sparkgraph import jvm
+from sparkgraph.engine import checks, chunks, parcels
+from sparkgraph.engine.chunks import Chunk
+from sparkgraph.engine.store import Kept, Store
+from sparkgraph.engine.values import column, is_plain
+from sparkgraph.errors import ArgumentError
+
+
+class Snapshot:
+    """The vertices or the edges. The form that is needed first is made from the user's frame,
+    and the other from the first, so both hold the same rows even if the frame is not repeatable.
+    """
+
+    def __init__(
+        self,
+        source: Callable[[], DataFrame],
+        schema: T.StructType,
+        keys: Sequence[str],
+        store: Store,
+    ) -> None:
+        self.schema, self.keys = schema, tuple(keys)
+        self._source, self._store = source, store
+        self._plain = T.StructType([f for f in schema.fields if is_plain(f.dataType)])
+        self.arrow = to_arrow_schema(self._plain)
+        self._names = self._plain.names[len(keys) :]
+        self._rows: Kept | None = None
+        self._chunks: Kept | None = None
+
+    @classmethod
+    def of(cls, frame: DataFrame, keys: Sequence[str], store: Store) -> Snapshot:
+        return cls(lambda: frame, frame.schema, keys, store)
+
+    def count(self) -> int:
+        return sum(row["rows"] for row in (self._rows or self._packed()).summary)
+
+    def rows(self) -> Kept:
+        if self._rows is None:
+            if self._chunks is None:
+                frame = self._source()
+            else:
+                unpack = partial(_unpack, self._names, self.arrow)
+                frame = self.chunks(self._names).mapInArrow(unpack, self._plain)
+            nulls = [F.count_if(F.col(key).isNull()).alias(f"null_{key}") for key in self.keys]
+            self._rows = self._checked(frame, lambda f: f.agg(F.count("*").alias("rows"), *nulls))
+        return self._rows
+
+    def ids(self) -> DataFrame:
+        """A column ``id`` that holds each id at least once."""
+        if self._rows is not None:
+            return self._rows.frame.select(F.explode(F.array(*self.keys)).alias("id"))
+        schema = T.StructType([T.StructField("id", self.schema.fields[0].dataType)])
+        return self._packed().frame.select("ids").mapInArrow(_unpack_ids, schema)
+
+    def chunks(self, columns: Sequence[str]) -> DataFrame:
+        """One row for each chunk, to be read by :func:`read_chunk` with the same columns."""
+        cells = [F.col(f"cell{self._index(n)}").alias(f"cell{i}") for i, n in enumerate(columns)]
+        return self._packed().frame.select("number", "ids", "keys", *cells)
+
+    def sizes(self, columns: Sequence[str]) -> tuple[int, int, int]:
+        """How many ids the chunks name, the bytes of those ids, and the bytes of some columns."""
+        summary = self._packed().summary
+        cells = sum(row[f"cell{self._index(name)}"] for row in summary for name in columns)
+        return sum(row["named"] for row in summary), sum(row["ids"] for row in summary), cells
+
+    def samples(self) -> list[tuple[pa.Array, object]]:
+        rows = self._packed().frame.select("number", "sample").collect()
+        return [pickle.loads(row["sample"]) for row in sorted(rows, key=lambda row: row["number"])]
+
+    def types(self, columns: Sequence[str]) -> dict[str, pa.DataType]:
+        return {name: self.arrow.types[len(self.keys) + self._index(name)] for name in columns}
+
+    def _index(self, name: str) -> int:
+        if name not in self._names:
+            raise ArgumentError(
+                f"Column {name!r} is of type {self.schema[name].dataType.simpleString()}, which "
+                "cannot be handed to Python. Cast it, or write the program as a Program of Columns."
+            )
+        return self._names.index(name)
+
+    def _packed(self) -> Kept:
+        if self._chunks is None:
+            whole = self._rows is None and len(self._plain) == len(self.schema)
+            frame = self._source() if whole else self.rows().frame
+            frame = frame.select([column(name) for name in self._plain.names])
+            if cores := jvm.local_cores(self._store.spark):
+                frame = frame.coalesce(cores)  # Each Python task has a cost, however few its rows.
+            counts = ["rows", "named", *(f"null_{key}" for key in self.keys)]
+            sized = ["ids", *(f"cell{i}" for i in range(len(self._names)))]
+            schema = [f"{name} long" for name in ("number", *counts)]
+            schema += [f"{name} binary" for name in ("keys", "sample", *sized)]
+            self._chunks = self._checked(
+                frame.mapInArrow(partial(_pack, self.keys, self.arrow), ", ".join(schema)),
+                lambda f: f.select(*counts, *[F.length(name).alias(name) for name in sized]),
+            )
+        return self._chunks
+
+    def _checked(self, frame: DataFrame, summary: Callable[[DataFrame], DataFrame]) -> Kept:
+        kept = self._store.keep(frame, summary)
+        for key in self.keys:
+            if nulls := _total(kept.summary, f"null_{key}"):
+                self._store.release(kept)
+                raise checks.null_ids(key, nulls)
+        return kept
+
+
+def _total(rows: list[Row], name: str) -> int:
+    return sum(row[name] for row in rows)
+
+
+def _pack(
+    keys: Sequence[str], schema: pa.Schema, batches: Iterable[pa.RecordBatch]
+) -> Iterator[pa.RecordBatch]:
+    task = TaskContext.get()
+    assert task is not None
+    for number, table in enumerate(chunks.tables(batches), task.partitionId() << 32):
+        table = table.cast(schema)
+        nulls = {f"null_{key}": table[key].null_count for key in keys}
+        chunk = Chunk.of(table.slice(0, 0) if any(nulls.values()) else table, keys)
+        counts = {"number": number, "rows": len(table), "named": len(chunk.ids), **nulls}
+        cells = {"keys": chunk.keys, "sample": chunk.sample(), "ids": chunk.ids}
+        cells |= {f"cell{i}": values for i, values in enumerate(chunk.columns.values())}
+        yield pa.RecordBatch.from_pydict(
+            {name: pa.array([count], pa.int64()) for name, count in counts.items()}
+            | {name: pa.array([chunks.dumps(value)], pa.binary()) for name, value in cells.items()}
+        )
+
+
+def read_chunk(row: parcels.Row, columns: Sequence[str]) -> Chunk:
+    cells = {name: pickle.loads(row[f"cell{i}"]) for i, name in enumerate(columns)}
+    return Chunk(pickle.loads(row["ids"]), pickle.loads(row["keys"]), cells)
+
+
+def _unpack(
+    columns: Sequence[str], schema: pa.Schema, batches: Iterable[pa.RecordBatch]
+) -> Iterator[pa.RecordBatch]:
+    for row in parcels.rows(batches):
+        yield pa.RecordBatch.from_arrays(read_chunk(row, columns).arrays(), schema=schema)
+
+
+def _unpack_ids(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+    for row in parcels.rows(batches):
+        yield pa.RecordBatch.from_pydict({"id": pickle.loads(row["ids"])})

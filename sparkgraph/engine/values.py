@@ -1,0 +1,126 @@
+"""Moves values between Arrow, Python, NumPy and Spark's types without changing them."""
+
+from __future__ import annotations
+
+import datetime
+import itertools
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from pyspark.sql import Column, Row
+from pyspark.sql import functions as F
+from pyspark.sql import types as T
+
+from sparkgraph.engine.ids import Array
+
+#: What Arrow raises for a value that does not fit a type.
+MISFIT = (TypeError, ValueError, OverflowError, pa.ArrowException)
+
+_SCALARS = (
+    T.NumericType,
+    T.BooleanType,
+    T.BinaryType,
+    T.DateType,
+    T.TimestampType,
+    T.TimestampNTZType,
+)
+
+
+def column(name: str) -> Column:
+    """The column of exactly this name, whatever dots or backticks it holds."""
+    return F.col("`" + name.replace("`", "``") + "`")
+
+
+def is_scalar(kind: T.DataType) -> bool:
+    return isinstance(kind, _SCALARS) or kind == T.StringType()  # No other collation is equal.
+
+
+def is_plain(kind: T.DataType) -> bool:
+    """Whether values of a type cross into Python and back unchanged, on every Spark version."""
+    if isinstance(kind, T.StructType):
+        return bool(kind.fields) and all(is_plain(field.dataType) for field in kind.fields)
+    if isinstance(kind, T.ArrayType):
+        return is_plain(kind.elementType)
+    if isinstance(kind, T.MapType):
+        return is_scalar(kind.keyType) and is_plain(kind.valueType)
+    return is_scalar(kind)
+
+
+def to_python(array: pa.Array) -> list[Any]:
+    """The values as PySpark would give them: a struct is a Row, and a map is a dict."""
+    kind = array.type
+    if pa.types.is_struct(kind):
+        row = Row(*[field.name for field in kind])
+        rows = zip(*map(to_python, array.flatten()), strict=True)
+        valid = array.is_valid().to_pylist()
+        return [row(*fields) if there else None for fields, there in zip(rows, valid, strict=True)]
+    if pa.types.is_map(kind):
+        return [None if pairs is None else dict(pairs) for pairs in array.to_pylist()]
+    if pa.types.is_list(kind):
+        items = iter(to_python(array.flatten()))
+        lengths = array.value_lengths().to_pylist()
+        return [None if n is None else list(itertools.islice(items, n)) for n in lengths]
+    if _is_numeric(kind) and not array.null_count:
+        return list(array.to_numpy(zero_copy_only=False).tolist())
+    return list(array.to_pylist())
+
+
+def from_python(values: Sequence[Any], kind: pa.DataType) -> pa.Array:
+    """An array of a given type. Raises one of ``MISFIT`` where a value would be changed."""
+    if pa.types.is_integer(kind):  # Told the type, Arrow would cut 1.5 down to 1.
+        array = pa.array(values)
+        if array.type not in (pa.null(), kind) and not (
+            pa.types.is_integer(array.type) or pa.types.is_floating(array.type)
+        ):
+            raise TypeError(f"{array.type} is not {kind}")
+        return array.cast(kind)
+    if pa.types.is_timestamp(kind) and kind.tz:  # PySpark's naive times are local; Arrow's, UTC.
+        values = [v.astimezone() if isinstance(v, datetime.datetime) else v for v in values]
+    return pa.array(values, kind)
+
+
+def first_misfit(values: Sequence[Any], kind: pa.DataType) -> int:
+    """The index of the first value that made :func:`from_python` fail."""
+    low, high = 0, len(values)
+    while high - low > 1:
+        middle = (low + high) // 2
+        try:
+            from_python(values[low:middle], kind)
+            low = middle
+        except MISFIT:
+            high = middle
+    return low
+
+
+def objects(values: Sequence[Any]) -> Array:
+    """A flat array of Python objects, even if they are sequences."""
+    return np.fromiter(values, object, len(values))
+
+
+def to_numpy(array: pa.Array) -> Array:
+    """Numbers, booleans and times as NumPy's own types, and anything else as Python objects."""
+    if _is_numeric(array.type) or pa.types.is_temporal(array.type):
+        return np.asarray(array.to_numpy(zero_copy_only=False))
+    return objects(to_python(array))
+
+
+def from_numpy(array: Array) -> pa.Array:
+    """An array of a type that Spark has. Masked values become null, and rows become lists."""
+    if array.ndim > 1:
+        offsets = np.arange(len(array) + 1, dtype=np.int32) * np.int32(array.shape[1])
+        return pa.ListArray.from_arrays(offsets, from_numpy(array.reshape(-1, *array.shape[2:])))
+    result = pa.array(array)
+    if pa.types.is_timestamp(result.type):
+        return result.cast(pa.timestamp("us", "UTC"))
+    return result.cast(pa.int64()) if pa.types.is_unsigned_integer(result.type) else result
+
+
+def show(array: pa.Array, index: int) -> str:
+    """One value, as an error message quotes it."""
+    return repr(to_python(array.slice(int(index), 1))[0])
+
+
+def _is_numeric(kind: pa.DataType) -> bool:
+    return bool(pa.types.is_integer(kind) or pa.types.is_floating(kind) or kind == pa.bool_())

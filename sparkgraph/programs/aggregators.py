@@ -1,0 +1,141 @@
+"""Values that are computed over all vertices once a superstep, and readable in the next."""
+
+from __future__ import annotations
+
+import copy
+import functools
+import operator
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
+
+import numpy as np
+from pyspark.sql import Column
+from pyspark.sql import functions as F
+
+from sparkgraph.errors import ProgramError
+
+
+class Aggregator:
+    """A value that all vertices contribute to. This class is for aggregators of your own.
+
+    Args:
+        merge: Makes one value of two. It must be associative, and is called on contributions and
+            on merged values alike.
+        zero: The value when nothing was contributed. Merging with it must change nothing.
+        of: In a ``Program`` or an ``ArrayProgram``, a function of ``v`` that gives each vertex's
+            contribution. The functions of a ``ScatterGather`` contribute by themselves.
+
+    Example:
+        >>> labels = sg.Aggregator(lambda a, b: a | b, frozenset())
+    """
+
+    def __init__(
+        self, merge: Callable[[Any, Any], Any], zero: Any, of: Callable[[Any], Any] | None = None
+    ) -> None:
+        self.merge, self.zero, self.of = merge, zero, of
+
+    def fold(self, values: Iterable[Any]) -> Any:
+        """Merge Python values. None contributes nothing."""
+        present = (value for value in values if value is not None)
+        zero = copy.deepcopy(self.zero)
+        if zero is None:
+            zero = next(present, None)
+        return functools.reduce(self.merge, present, zero)
+
+    def reduce(self, values: np.ndarray[Any, Any]) -> Any:
+        """Merge an array with an entry per vertex, and at least one, into a Python value."""
+        return self.fold(values.tolist())
+
+    def column(self, values: Column) -> Column:
+        """The aggregate that merges a Column's values in the JVM."""
+        raise ProgramError(
+            "A Program runs no Python on the executors, so it cannot use an Aggregator with a "
+            "merge function. Pass a function that gives any aggregate Column in its place, such "
+            "as lambda v: F.collect_set(v.label)."
+        )
+
+
+class _Stock(Aggregator):
+    _ufunc: np.ufunc
+
+    def reduce(self, values: np.ndarray[Any, Any]) -> Any:
+        return np.asarray(self._ufunc.reduce(values)).tolist()
+
+
+def _add(a: Any, b: Any) -> Any:
+    return np.add(a, b).tolist() if isinstance(b, list) else a + b
+
+
+def _both(pick: Callable[[Any, Any], Any], a: Any, b: Any) -> Any:
+    """The smaller or larger of two, which NaN always wins, so that the order does not matter."""
+    return b if b != b else pick(a, b)
+
+
+class Sum(_Stock):
+    """The sum of the contributions; 0 if there are none."""
+
+    _ufunc = np.add
+
+    def __init__(self, of: Callable[[Any], Any] | None = None) -> None:
+        super().__init__(_add, 0, of)
+
+    def column(self, values: Column) -> Column:
+        return F.sum(values)
+
+
+class Min(_Stock):
+    """The smallest contribution; None if there are none."""
+
+    _ufunc = np.minimum
+
+    def __init__(self, of: Callable[[Any], Any] | None = None) -> None:
+        super().__init__(functools.partial(_both, min), None, of)
+
+    def column(self, values: Column) -> Column:
+        return F.min(values)
+
+
+class Max(_Stock):
+    """The largest contribution; None if there are none."""
+
+    _ufunc = np.maximum
+
+    def __init__(self, of: Callable[[Any], Any] | None = None) -> None:
+        super().__init__(functools.partial(_both, max), None, of)
+
+    def column(self, values: Column) -> Column:
+        return F.max(values)
+
+
+class And(_Stock):
+    """Whether all contributions are true; True if there are none."""
+
+    _ufunc = np.logical_and
+
+    def __init__(self, of: Callable[[Any], Any] | None = None) -> None:
+        super().__init__(lambda a, b: operator.truth(a and b), True, of)
+
+    def column(self, values: Column) -> Column:
+        return F.bool_and(values)
+
+
+class Or(_Stock):
+    """Whether any contribution is true; False if there are none."""
+
+    _ufunc = np.logical_or
+
+    def __init__(self, of: Callable[[Any], Any] | None = None) -> None:
+        super().__init__(lambda a, b: operator.truth(a or b), False, of)
+
+    def column(self, values: Column) -> Column:
+        return F.bool_or(values)
+
+
+def merge_all(
+    aggregators: Mapping[str, Aggregator], partials: Iterable[Mapping[str, Any]]
+) -> dict[str, Any]:
+    """The aggregates, from the blocks' shares of them."""
+    shares = list(partials)
+    return {
+        name: each.fold(share.get(name) for share in shares) for name, each in aggregators.items()
+    }

@@ -1,0 +1,227 @@
+"""Runs an array program on one block."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pyarrow as pa
+
+from sparkgraph.engine import ids
+from sparkgraph.engine.block import Block
+from sparkgraph.engine.ids import Array
+from sparkgraph.engine.kernel import Gathered, Kernel, Scattered, Step
+from sparkgraph.engine.layout import View
+from sparkgraph.engine.loop import Totals
+from sparkgraph.engine.values import MISFIT, from_numpy, show
+from sparkgraph.errors import ArgumentError, ProgramError
+from sparkgraph.programs import array_scatter
+from sparkgraph.programs.aggregators import merge_all
+from sparkgraph.programs.array_views import ALL, Rows, Vertices, per_row
+from sparkgraph.programs.base import require_state
+from sparkgraph.programs.combine import Mail, merge, neutral
+
+if TYPE_CHECKING:
+    from sparkgraph.programs.arrays import ArrayProgram
+
+_BEFORE = Step(0, {})
+
+
+@dataclass
+class Sources:
+    ids: pa.Array
+    weights: Array
+
+    def within(self, block: Block) -> Array:
+        """Each vertex's weight. A source in the block's range that it lacks is in no block."""
+        mine = np.flatnonzero(ids.owners(self.ids, block.bounds) == block.number)
+        rows = ids.find(self.ids.take(mine), block.ids)
+        if (rows < 0).any():
+            shown = show(self.ids, mine[np.argmin(rows)])
+            raise ArgumentError(f"The source {shown} is not a vertex. Name one that the graph has.")
+        weights = np.zeros(len(block))
+        weights[rows] = self.weights[mine]
+        return weights
+
+
+@dataclass
+class ArrayState:
+    """``given`` holds the arrays that ``v`` offers beside the program's own ``columns``."""
+
+    columns: dict[str, Array]
+    given: dict[str, Array]
+    senders: Array
+
+    @property
+    def readable(self) -> dict[str, Array]:
+        return self.given | self.columns
+
+
+class ArrayKernel(Kernel):
+    """An empty block has no state, so that no function of the program meets empty arrays."""
+
+    def __init__(self, program: ArrayProgram, view: View, sources: Sources | None) -> None:
+        self.program, self.view, self.sources = program, view, sources
+        self.references = program.references
+
+    def start(self, block: Block) -> Gathered:
+        given = {} if self.sources is None else {"source": self.sources.within(block)}
+        if not len(block) and block.vertex_count:
+            return Gathered(None)
+        made = require_state(self.program.initial(Vertices(block, given, _BEFORE)), "initial")
+        columns = {
+            name: np.array(_unmasked(v, len(block), name, "initial")) for name, v in made.items()
+        }
+        everyone = self.sources is None or self.program.active == "all"
+        senders = np.arange(len(block)) if everyone else np.flatnonzero(given["source"])
+        state = ArrayState(columns, given, senders)
+        return Gathered(state, partials=self._partials(block, state, _BEFORE))
+
+    def scatter(self, block: Block, state: ArrayState | None, step: Step) -> Scattered:
+        if state is None:
+            return Scattered({})
+        mail, is_tuple = array_scatter.send(
+            self.program, block, state.readable, state.senders, step
+        )
+        if mail is None:
+            return Scattered({})
+        letters = {
+            number: (Mail(to, mail.select(part).fields), is_tuple)
+            for number, part, to in block.address(mail.to)
+        }
+        if self.program.active == "all":  # Even a block without mail must know a message's form.
+            letters.setdefault(block.number, (mail.select(slice(0, 0)), is_tuple))
+        return Scattered(letters)
+
+    def gather(
+        self, block: Block, state: ArrayState | None, letters: Sequence[Any], step: Step
+    ) -> Gathered:
+        if state is None:
+            return Gathered(None)
+        changed = np.empty(0, np.intp)
+        if letters:
+            mail = merge(self.program.combine, [mail for mail, _ in letters], len(block))
+            changed = self._update(block, state, mail, letters[0][1], step)
+        if self.program.active == "changed":
+            state.senders = changed
+        return Gathered(state, len(changed), self._partials(block, state, step))
+
+    def _update(
+        self, block: Block, state: ArrayState, mail: Mail, is_tuple: bool, step: Step
+    ) -> Array:
+        """Gather, store the new values, and return the vertices that changed."""
+        program, readable, fields = self.program, state.readable, mail.fields
+        rows: Rows = mail.to.astype(np.intp)
+        if program.active == "all":
+            readable["has_mail"] = np.zeros(len(block), bool)
+            readable["has_mail"][rows] = True
+            fields = tuple(neutral(program.combine, field, len(block)) for field in fields)
+            for everyone, received in zip(fields, mail.fields, strict=True):
+                everyone[rows] = received
+            rows = ALL
+        old = Vertices(block, readable, step, rows)
+        made = require_state(
+            program.gather(old, fields if is_tuple else fields[0]), "gather", state.columns
+        )
+        new = {name: _fitted(v, state.columns[name], len(old), name) for name, v in made.items()}
+        if program.changed is None:
+            differs = np.zeros(len(old), bool)
+            for name, values in new.items():
+                differs |= _differs(state.columns[name][rows], values)
+        else:
+            differs = per_row(program.changed(old, _Updated(old, new)), len(old), "changed")
+        for name, values in new.items():
+            state.columns[name][rows] = values
+        return np.flatnonzero(differs) if isinstance(rows, slice) else rows[differs.astype(bool)]
+
+    def _partials(self, block: Block, state: ArrayState, step: Step) -> Totals:
+        partials = {}
+        for name, aggregator in self.program.aggregators.items():
+            if len(block):
+                made = aggregator.of(Vertices(block, state.readable, step))
+                values = per_row(made, len(block), f"Aggregator {name!r}")
+                values = np.asarray(values)[_present(values)] if np.ma.is_masked(values) else values
+                partials[name] = aggregator.reduce(np.asarray(values)) if len(values) else None
+        return partials
+
+    def merge(self, partials: Iterable[Totals]) -> Totals:
+        return merge_all(self.program.aggregators, partials)
+
+    def finish(self, block: Block, state: ArrayState | None) -> dict[str, pa.Array] | None:
+        if state is None:
+            return None
+        made: dict[str, Any] = state.columns
+        if self.program.result is not None:
+            made = require_state(
+                self.program.result(Vertices(block, state.readable, _BEFORE)), "result"
+            )
+        columns = {name: per_row(v, len(block), f"Column {name!r}") for name, v in made.items()}
+        for name in self.references:
+            if name not in columns:
+                raise ProgramError(f"references names {name!r}, which is not a result column.")
+            array_scatter.require_positions(
+                np.ma.compressed(columns[name]), block, f"Column {name!r}"
+            )
+        return {name: _to_arrow(name, values) for name, values in columns.items()}
+
+
+class _Updated:
+    """``v`` as it will be once the gathered values are stored."""
+
+    def __init__(self, old: Vertices, new: dict[str, Array]) -> None:
+        self._old, self._new = old, new
+
+    def __getitem__(self, name: str) -> Any:
+        return self._new[name] if name in self._new else self._old[name]
+
+    __getattr__ = __getitem__
+
+
+def _present(values: Array) -> Array:
+    return ~np.ma.getmaskarray(values).reshape(len(values), -1).any(axis=1)
+
+
+def _unmasked(value: Any, count: int, name: str, phase: str) -> Array:
+    values = per_row(value, count, f"Column {name!r} from {phase}")
+    if np.ma.is_masked(values):
+        raise ProgramError(
+            f"{phase} gave masked values for {name!r}, but state cannot be null. Store a value "
+            "such as infinity, and mask it in result."
+        )
+    return np.asarray(values)
+
+
+def _fitted(value: Any, column: Array, count: int, name: str) -> Array:
+    """Gathered values as a copy in their column's type, unless that would change them."""
+    values = _unmasked(value, count, name, "gather")
+    if values.shape[1:] == column.shape[1:] and np.can_cast(
+        values.dtype, column.dtype, "same_kind"
+    ):
+        fitted = values.astype(column.dtype)
+        if (
+            values.dtype == column.dtype
+            or column.dtype.kind not in "iu"
+            or (fitted == values).all()
+        ):
+            return fitted
+    raise ProgramError(
+        f"gather gave {name!r} values of type {values.dtype}{list(values.shape[1:]) or ''} that do "
+        f"not fit its type {column.dtype}{list(column.shape[1:]) or ''}. Have initial give it the "
+        "type that it will need, as 0.0 does for a float."
+    )
+
+
+def _differs(old: Array, new: Array) -> Array:
+    differs = old != new
+    if old.dtype.kind == "f":
+        differs &= (old == old) | (new == new)  # NaN is the same as NaN.
+    return np.asarray(differs if differs.ndim == 1 else differs.reshape(len(old), -1).any(axis=1))
+
+
+def _to_arrow(name: str, values: Array) -> pa.Array:
+    try:
+        return from_numpy(values)
+    except MISFIT as error:
+        raise ProgramError(f"Column {name!r} cannot become a Spark column: {error}.") from None

@@ -1,0 +1,132 @@
+"""The scatter of an array program: from a block's senders to one message for each receiver."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from scipy import sparse
+
+from sparkgraph.engine.block import Block
+from sparkgraph.engine.ids import Array
+from sparkgraph.engine.kernel import Step
+from sparkgraph.errors import ProgramError
+from sparkgraph.programs.array_views import ALL, Edges, Vertices, per_row
+from sparkgraph.programs.base import Message
+from sparkgraph.programs.combine import Mail, combine, merge
+
+if TYPE_CHECKING:
+    from sparkgraph.programs.arrays import ArrayProgram
+
+#: Edges are followed in batches of about this many, which bounds the temporary arrays.
+BATCH_EDGES = 1 << 21
+
+
+def send(
+    program: ArrayProgram, block: Block, columns: Mapping[str, Array], senders: Array, step: Step
+) -> tuple[Mail | None, bool]:
+    """The combined messages by position, if any function ran, and whether they are tuples."""
+    if not len(senders):
+        return None, False
+    edges, ufunc = block.edges, program.combine
+    counts = edges.counts(senders)
+    if not program.per_edge:
+        rows = ALL if len(senders) == len(block) else senders
+        sent = program.scatter(Vertices(block, columns, step, rows))
+        value = sent.value if isinstance(sent, Message) else sent
+        if isinstance(sent, Message):
+            return _direct(ufunc, sent, len(senders), block), isinstance(value, tuple)
+        each = _present(senders, value)
+        return _to_neighbors(ufunc, each, block), isinstance(value, tuple)
+    if not counts.any() and program.active != "all":
+        return None, False
+    parts = []
+    for batch in _batches(counts):
+        some, repeats = senders[batch], counts[batch]
+        rows = edges.rows(some, repeats)
+        v, edge = Vertices(block, columns, step, some, repeats), Edges(block, rows, some, repeats)
+        sent = program.scatter(v, edge)
+        value = sent.value if isinstance(sent, Message) else sent
+        if isinstance(sent, Message):
+            parts.append(_direct(ufunc, sent, len(edge), block))
+        else:
+            parts.append(combine(ufunc, _present(edges.ports[rows], value), len(edges.positions)))
+    if isinstance(sent, Message):
+        return merge(ufunc, parts, block.vertex_count), isinstance(value, tuple)
+    return _by_position(merge(ufunc, parts, len(edges.positions)), block), isinstance(value, tuple)
+
+
+def _batches(counts: Array) -> Iterator[slice]:
+    """Runs of senders. Each has an edge, unless none has."""
+    ends, begin = np.cumsum(counts), 0
+    while len(ends) and ends[-1] - (done := ends[begin - 1] if begin else 0) > BATCH_EDGES:
+        end = int(np.searchsorted(ends, done + BATCH_EDGES)) + 1
+        if ends[end - 1] == ends[-1]:
+            break
+        yield slice(begin, end)
+        begin = end
+    yield slice(begin, None)
+
+
+def _present(to: Array, value: Any) -> Mail:
+    """The messages that are not null."""
+    given = value if isinstance(value, tuple) else (value,)
+    fields = [per_row(field, len(to), "A message from scatter") for field in given]
+    masks = [
+        np.ma.getmaskarray(each).reshape(len(to), -1).any(axis=1)
+        for each in (to, *fields)
+        if np.ma.is_masked(each)
+    ]
+    masks += [np.equal(each, np.array(None)) for each in fields if each.dtype == object]
+    mail = Mail(np.asarray(to), tuple(map(np.asarray, fields)))
+    return mail.select(~np.logical_or.reduce(masks)) if masks else mail
+
+
+def _to_neighbors(ufunc: np.ufunc, each: Mail, block: Block) -> Mail:
+    """Send one message of each sender, ``each.to``, along all its edges."""
+    edges, senders = block.edges, each.to
+    if ufunc is np.add and len(senders) == len(block) and all(map(_is_real, each.fields)):
+        matrix, reached = block.memo("matrix", lambda: _matrix(block))
+        return _by_position(Mail(reached, tuple((matrix @ f)[reached] for f in each.fields)), block)
+    counts, parts = edges.counts(senders), []
+    for batch in _batches(counts):
+        ports = edges.ports[edges.rows(senders[batch], counts[batch])]
+        fields = tuple(np.repeat(field[batch], counts[batch], axis=0) for field in each.fields)
+        parts.append(combine(ufunc, Mail(ports, fields), len(edges.positions)))
+    return _by_position(merge(ufunc, parts, len(edges.positions)), block)
+
+
+def _is_real(field: Array) -> bool:
+    return bool(field.dtype == np.float64 and field.ndim <= 2)
+
+
+def _matrix(block: Block) -> tuple[Any, Array]:
+    """The matrix that sums the vertices' messages by port, and the ports that it reaches."""
+    edges = block.edges
+    shape = len(edges.positions), len(block)
+    matrix = sparse.csc_matrix((np.ones(len(edges.ports)), edges.ports, edges.first), shape=shape)
+    return matrix, np.flatnonzero(edges.reached)
+
+
+def _by_position(mail: Mail, block: Block) -> Mail:
+    return Mail(block.edges.positions[mail.to], mail.fields)
+
+
+def _direct(ufunc: np.ufunc, message: Message, count: int, block: Block) -> Mail:
+    mail = _present(per_row(message.to, count, "Message.to"), message.value)
+    require_positions(mail.to, block, "Message.to")
+    return combine(ufunc, Mail(mail.to.astype(np.int64), mail.fields), block.vertex_count)
+
+
+def require_positions(positions: Array, block: Block, what: str) -> None:
+    if not len(positions):
+        return
+    wrong = np.ones(len(positions), bool)
+    if positions.dtype.kind in "iu":
+        wrong = (positions < 0) | (positions >= block.vertex_count)
+    if wrong.any():
+        raise ProgramError(
+            f"{what} holds {positions[wrong][:1].tolist()[0]!r}, which is the position of no vertex. "
+            "Use values of v.position, and mask the entries that stand for none."
+        )

@@ -1,0 +1,148 @@
+"""The options and the rules that every kind of program shares."""
+
+from __future__ import annotations
+
+import inspect
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from pyspark.sql import DataFrame
+from pyspark.sql.types import StructType
+
+from sparkgraph.arguments import listing, require_choice
+from sparkgraph.engine import block_joins
+from sparkgraph.engine.inputs import Inputs
+from sparkgraph.engine.kernel import Kernel
+from sparkgraph.engine.loop import Rules, Totals
+from sparkgraph.errors import ArgumentError, ProgramError
+from sparkgraph.result import Result
+
+Direction = Literal["out", "in", "all"]
+Active = Literal["changed", "all"]
+
+
+class UnknownColumn(ProgramError, AttributeError):
+    """A program read a column that does not exist."""
+
+    def __init__(self, owner: str, name: str, columns: Iterable[str]) -> None:
+        super().__init__(
+            f"{owner} has no column {name!r}. It has: {listing(dict.fromkeys(columns))}."
+        )
+
+
+@dataclass(frozen=True)
+class Message:
+    """What a scatter returns to send ``value`` to any vertex, neighbour or not.
+
+    ``to`` is a Column of ids in a ``Program``, and an array of positions in an ``ArrayProgram``.
+    Where it or the value is null, nothing is sent.
+    """
+
+    to: Any
+    value: Any
+
+
+@dataclass(frozen=True)
+class Shape:
+    """What is known of a graph before any of it is evaluated."""
+
+    vertices: StructType
+    edges: StructType
+    directed: bool
+
+
+class BaseProgram(ABC):
+    """Anything that :meth:`sparkgraph.Graph.run` can run."""
+
+    def __init__(
+        self,
+        direction: Direction = "out",
+        active: Active = "changed",
+        aggregators: Mapping[str, Any] | None = None,
+        until: Callable[[Totals], bool] | None = None,
+    ) -> None:
+        require_choice("direction", direction, ("out", "in", "all"))
+        require_choice("active", active, ("changed", "all"))
+        if not isinstance(aggregators, Mapping | None):
+            raise ArgumentError(f"aggregators must be a dict by name, not {aggregators!r}.")
+        require_functions(until=until, optional=True)
+        self.direction, self.active = direction, active
+        self.aggregators, self.until = dict(aggregators or {}), until
+
+    def rules(self, *, supersteps: int | None, max_supersteps: int | None) -> Rules:
+        return Rules(supersteps, max_supersteps, self.until, self.active == "all")
+
+    def direction_in(self, shape: Shape) -> str:
+        return self.direction if shape.directed else "all"
+
+    @abstractmethod
+    def execute(self, inputs: Inputs, shape: Shape, rules: Rules) -> Result[DataFrame]: ...
+
+
+class BlockProgram(BaseProgram):
+    """A program that runs on block joins."""
+
+    @abstractmethod
+    def kernel(self, shape: Shape) -> Kernel: ...
+
+    def execute(self, inputs: Inputs, shape: Shape, rules: Rules) -> Result[DataFrame]:
+        return block_joins.run(inputs, self.kernel(shape), rules)
+
+
+def require_functions(*, optional: bool = False, **functions: object) -> None:
+    for name, function in functions.items():
+        if not callable(function) and not (optional and function is None):
+            raise ArgumentError(f"{name} must be a function, not {function!r}.")
+
+
+def takes_edge(scatter: Callable[..., Any]) -> bool:
+    """Whether a scatter is ``scatter(v, edge)``, and not ``scatter(v)``."""
+    signature = inspect.signature(scatter)
+    for arguments in (("v",), ("v", "edge")):
+        try:
+            signature.bind(*arguments)
+        except TypeError:
+            continue
+        return len(arguments) == 2 or "edge" in signature.parameters
+    raise ArgumentError(f"scatter must take (v) or (v, edge), not {signature}.")
+
+
+def require_state(
+    returned: object, phase: str, known: Iterable[str] | None = None
+) -> dict[str, Any]:
+    """What ``initial`` or ``gather`` returned, if it is a dict of the state's columns."""
+    if not isinstance(returned, Mapping) or not all(isinstance(name, str) for name in returned):
+        raise ProgramError(
+            f"{phase} must return a dict by column name, not {type(returned).__name__}."
+        )
+    for name in returned:
+        if name.lower() == "id":
+            raise ProgramError(f"{phase} cannot set {name!r}. Give the column another name.")
+        if known is not None and name not in known:
+            raise ProgramError(
+                f"{phase} set {name!r}, which initial did not create. It created: {listing(known)}."
+            )
+    return dict(returned)
+
+
+class Aggregates(Mapping[str, Any]):
+    """``v.totals``: the aggregates of the superstep before, by name."""
+
+    def __init__(self, names: Iterable[str], read: Callable[[str], Any]) -> None:
+        self._names, self._read = list(names), read
+
+    def __getitem__(self, name: str) -> Any:
+        if name not in self._names:
+            raise ProgramError(f"There is no aggregate {name!r} here. There are: {listing(self)}.")
+        return self._read(name)
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._names
+
+    def __iter__(self) -> Any:
+        return iter(self._names)
+
+    def __len__(self) -> int:
+        return len(self._names)
