@@ -15,6 +15,7 @@ from sparkgraph.errors import (
     StorageError,
 )
 from sparkgraph.graph import Graph
+from sparkgraph.io.read import read_graph
 from sparkgraph.programs.aggregators import Aggregator, And, Max, Min, Or, Sum
 from sparkgraph.programs.arrays import ArrayProgram
 from sparkgraph.programs.base import Message
@@ -45,5 +46,6 @@ __all__ = [
     "breadth_first_search",
     "connected_components",
     "pagerank",
+    "read_graph",
     "shortest_paths",
 ]

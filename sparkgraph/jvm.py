@@ -7,7 +7,7 @@ from typing import Any
 from pyspark.sql import DataFrame, SparkSession
 
 
-def gateway(spark: SparkSession) -> Any | None:
+def gateway(spark: SparkSession) -> Any:
     """The session's view of the JVM, or None under Spark Connect."""
     return vars(spark).get("_jvm")
 
@@ -19,7 +19,7 @@ def hadoop_configuration(spark: SparkSession) -> Any:
 
 def local_cores(spark: SparkSession) -> int | None:
     """The number of task threads of a classic session in local mode; None for any other."""
-    if gateway(spark) is None or spark.sparkContext.master.partition("[")[0] != "local":
+    if gateway(spark) is None or str(spark.sparkContext.master).partition("[")[0] != "local":
         return None
     return int(spark._jsc.sc().taskScheduler().backend().totalCores())
 

@@ -48,7 +48,7 @@ def connected_components(graph: Graph) -> DataFrame:
 
 
 def smallest_joined(a: Array, b: Array, size: int) -> Array:
-    """For each number below ``size``, the smallest that the edges from ``a`` to ``b`` join it to."""
+    """For each number below ``size``, the smallest that edges from ``a`` to ``b`` join it to."""
     first = np.arange(size, dtype=np.int32)
     if len(a) > 2 * size:  # A sample of a dense graph already joins the ends of most edges.
         stride = len(a) // size

@@ -78,8 +78,8 @@ def _relax(v: Any, offer: Any) -> dict[str, Any]:
     cyclic = better & ((landmark == v.position) | (v.superstep >= v.vertex_count))
     if cyclic.any():
         raise GraphError(
-            f"A negative cycle leads to vertex {v.id[cyclic][:1].tolist()[0]!r}, so no path to it is "
-            "shortest. Remove an edge of the cycle, or change the weights."
+            f"A negative cycle leads to vertex {v.id[cyclic][:1].tolist()[0]!r}, so no path "
+            "to it is shortest. Remove an edge of the cycle, or change the weights."
         )
     renew = v.superstep & (v.superstep - 1) == 0
     return {

@@ -46,10 +46,11 @@ class Weights:
             row = int(np.argmin(usable))
             src, dst = (show(chunk.ids, end[row]) for end in chunk.keys)
             found = show(given, row) if given[row].is_valid else "null"
+            rule = "finite" if self.negative else "finite and not negative"
             raise GraphError(
-                f"The edge from {src} to {dst} has the weight {found.replace('nan', 'NaN')} in column "
-                f"{self.column!r}. Weights must be finite{'' if self.negative else ' and not negative'}: "
-                "fill them in, or filter such edges out."
+                f"The edge from {src} to {dst} has the weight {found.replace('nan', 'NaN')} in "
+                f"column {self.column!r}. Weights must be {rule}: fill them in, or filter such "
+                "edges out."
             )
         return replace(chunk, columns={"weight": weights})
 

@@ -41,10 +41,14 @@ class Adjacency:
         if not len(vertices):
             return slice(0, 0)
         begin, end = self.first[vertices[0]], self.first[vertices[-1] + 1]
+        return slice(begin, end) if counts.sum() == end - begin else self.indices(vertices, counts)
+
+    def indices(self, vertices: Array, counts: Array) -> Array:
+        """The edges of any vertices, one vertex after the other."""
         ends = np.cumsum(counts)
-        if ends[-1] == end - begin:
-            return slice(begin, end)
-        return np.asarray(np.arange(ends[-1]) + np.repeat(self.first[vertices + 1] - ends, counts))
+        return np.asarray(
+            np.arange(counts.sum()) + np.repeat(self.first[vertices + 1] - ends, counts)
+        )
 
 
 @dataclass
@@ -99,6 +103,6 @@ def group(keys: Array, size: int, payload: Array) -> tuple[Array, Array, Array]:
     """
     if not len(keys):
         return np.zeros(size + 1, np.int32), np.empty(0, np.int32), payload
-    columns = np.arange(len(keys) + 1, dtype=np.int32 if len(keys) < 2**31 - 1 else np.int64)
+    columns: Array = np.arange(len(keys) + 1, dtype=np.int32 if len(keys) < 2**31 - 1 else np.int64)
     matrix = sparse.csc_matrix((payload, keys, columns), shape=(size, len(keys))).tocsr()
     return matrix.indptr, matrix.indices, matrix.data

@@ -132,8 +132,8 @@ class Builder:
 
         It empties ``pieces`` as it goes, to hold the edges only once.
         """
-        named = [part.ids for part in (*pieces, *listed)] or [self.bounds[:0]]
-        ranks, known = ids.rank_together(named)
+        named = [piece.ids for piece in pieces] + [part.ids for part in listed]
+        ranks, known = ids.rank_together(named or [self.bounds[:0]])
         edge_ranks, vertex_ranks = ranks[: len(pieces)], ranks[len(pieces) :][: len(listed)]
         low, high = map(int, ids.cut(known, self.bounds)[number : number + 2])
         own = known.take(np.arange(low, high))

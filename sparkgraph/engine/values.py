@@ -5,7 +5,7 @@ from __future__ import annotations
 import datetime
 import itertools
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, SupportsInt
 
 import numpy as np
 import pyarrow as pa
@@ -117,7 +117,7 @@ def from_numpy(array: Array) -> pa.Array:
     return result.cast(pa.int64()) if pa.types.is_unsigned_integer(result.type) else result
 
 
-def show(array: pa.Array, index: int) -> str:
+def show(array: pa.Array, index: SupportsInt) -> str:
     """One value, as an error message quotes it."""
     return repr(to_python(array.slice(int(index), 1))[0])
 

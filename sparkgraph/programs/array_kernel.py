@@ -19,7 +19,7 @@ from sparkgraph.engine.values import MISFIT, from_numpy, show
 from sparkgraph.errors import ArgumentError, ProgramError
 from sparkgraph.programs import array_scatter
 from sparkgraph.programs.aggregators import merge_all
-from sparkgraph.programs.array_views import ALL, Rows, Vertices, per_row
+from sparkgraph.programs.array_views import ALL, Rows, Vertices, masked_rows, per_row
 from sparkgraph.programs.base import require_state
 from sparkgraph.programs.combine import Mail, merge, neutral
 
@@ -142,7 +142,9 @@ class ArrayKernel(Kernel):
             if len(block):
                 made = aggregator.of(Vertices(block, state.readable, step))
                 values = per_row(made, len(block), f"Aggregator {name!r}")
-                values = np.asarray(values)[_present(values)] if np.ma.is_masked(values) else values
+                values = (
+                    np.asarray(values)[~masked_rows(values)] if np.ma.is_masked(values) else values
+                )
                 partials[name] = aggregator.reduce(np.asarray(values)) if len(values) else None
         return partials
 
@@ -177,10 +179,6 @@ class _Updated:
         return self._new[name] if name in self._new else self._old[name]
 
     __getattr__ = __getitem__
-
-
-def _present(values: Array) -> Array:
-    return ~np.ma.getmaskarray(values).reshape(len(values), -1).any(axis=1)
 
 
 def _unmasked(value: Any, count: int, name: str, phase: str) -> Array:

@@ -12,7 +12,7 @@ from sparkgraph.engine.block import Block
 from sparkgraph.engine.ids import Array
 from sparkgraph.engine.kernel import Step
 from sparkgraph.errors import ProgramError
-from sparkgraph.programs.array_views import ALL, Edges, Vertices, per_row
+from sparkgraph.programs.array_views import ALL, Edges, Vertices, masked_rows, per_row
 from sparkgraph.programs.base import Message
 from sparkgraph.programs.combine import Mail, combine, merge
 
@@ -73,11 +73,7 @@ def _present(to: Array, value: Any) -> Mail:
     """The messages that are not null."""
     given = value if isinstance(value, tuple) else (value,)
     fields = [per_row(field, len(to), "A message from scatter") for field in given]
-    masks = [
-        np.ma.getmaskarray(each).reshape(len(to), -1).any(axis=1)
-        for each in (to, *fields)
-        if np.ma.is_masked(each)
-    ]
+    masks = [masked_rows(each) for each in (to, *fields) if np.ma.is_masked(each)]
     masks += [np.equal(each, np.array(None)) for each in fields if each.dtype == object]
     mail = Mail(np.asarray(to), tuple(map(np.asarray, fields)))
     return mail.select(~np.logical_or.reduce(masks)) if masks else mail
@@ -127,6 +123,6 @@ def require_positions(positions: Array, block: Block, what: str) -> None:
         wrong = (positions < 0) | (positions >= block.vertex_count)
     if wrong.any():
         raise ProgramError(
-            f"{what} holds {positions[wrong][:1].tolist()[0]!r}, which is the position of no vertex. "
+            f"{what} holds {positions[wrong][:1].tolist()[0]!r}, the position of no vertex. "
             "Use values of v.position, and mask the entries that stand for none."
         )

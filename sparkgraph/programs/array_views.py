@@ -88,7 +88,7 @@ class Vertices(_Columns):
         return super().__getitem__(name)
 
     def sum_of_edges(self, column: str | None = None) -> Array:
-        """Each vertex's sum of an edge column over the edges that it sends along, or their count."""
+        """The sum of a column over the edges that each vertex sends along, or their count."""
         block = self._block
         counts = np.diff(block.edges.first)
         if column is None:
@@ -172,3 +172,7 @@ def per_row(value: Any, count: int, what: str) -> Array:
     if len(array) != count:
         raise ProgramError(f"{what} has {len(array)} entries, where {count} are needed.")
     return array
+
+
+def masked_rows(values: Array) -> Array:
+    return np.asarray(np.ma.getmaskarray(values).reshape(len(values), -1).any(axis=1))

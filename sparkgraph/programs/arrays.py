@@ -73,8 +73,8 @@ class ArrayProgram(BlockProgram):
         ...     gather=lambda v, offer: {"label": np.minimum(v.label, offer)},
         ...     references=["label"],
         ... )
-        >>> sorted(map(tuple, sg.testing.graph(spark, [("a", "b")]).run(smallest).vertices.collect()))
-        [('a', 'a'), ('b', 'a')]
+        >>> sg.testing.run(smallest, [("a", "b")]).vertices
+        {'a': Row(label='a'), 'b': Row(label='a')}
     """
 
     def __init__(
@@ -108,7 +108,7 @@ class ArrayProgram(BlockProgram):
         for name, aggregator in self.aggregators.items():
             if not isinstance(aggregator, Aggregator) or aggregator.of is None:
                 raise ArgumentError(
-                    f"Aggregator {name!r} must say what it aggregates, as Sum(lambda v: v.rank) does."
+                    f"Aggregator {name!r} must say what to aggregate, as in Sum(lambda v: v.rank)."
                 )
         self.initial, self.scatter, self.combine, self.gather = initial, scatter, combine, gather
         self.per_edge, self.changed, self.result = takes_edge(scatter), changed, result
