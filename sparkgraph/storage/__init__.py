@@ -9,14 +9,25 @@ from pyspark.sql import SparkSession
 from sparkgraph import jvm
 from sparkgraph.errors import ArgumentError, StorageError
 from sparkgraph.storage import paths
-from sparkgraph.storage.base import Entry, FileSystem, MissingFile
+from sparkgraph.storage.base import Entry, FileSystem, MissingFile, PortableFileSystem
 from sparkgraph.storage.hadoop import HadoopFileSystem, default_file_system
 from sparkgraph.storage.local import LocalFileSystem, is_mounted_store
 
-__all__ = ["Entry", "FileSystem", "MissingFile", "file_system", "locate", "paths"]
+__all__ = [
+    "Entry",
+    "FileSystem",
+    "MissingFile",
+    "PortableFileSystem",
+    "file_system",
+    "locate",
+    "paths",
+    "portable",
+    "webhdfs_address",
+]
 
 WEBHDFS_SETTING = "spark.sparkgraph.webhdfs"
 WEBHDFS_VARIABLE = "SPARKGRAPH_WEBHDFS"
+_DEFAULT_SETTING = "spark.hadoop.fs.defaultFS"
 
 
 def file_system(spark: SparkSession | None, path: str | os.PathLike[str]) -> FileSystem:
@@ -29,19 +40,15 @@ def file_system(spark: SparkSession | None, path: str | os.PathLike[str]) -> Fil
     if not path.strip():
         raise ArgumentError(f"The path {path!r} is empty. Name a file or a directory.")
     classic = spark if spark is not None and jvm.gateway(spark) is not None else None
-    scheme, authority, _ = paths.split(path)
-    if not scheme and spark is not None:
-        default = (
-            default_file_system(spark) if classic else _get(spark, "spark.hadoop.fs.defaultFS")
-        )
+    scheme, authority, rest = paths.split(path)
+    if not scheme:
+        default = default_file_system(classic) if classic else _get(spark, _DEFAULT_SETTING)
         scheme, authority, _ = paths.split(default)
     if scheme in ("", "file"):
-        if authority not in ("", "localhost"):
-            raise ArgumentError(f"{path} names the host {authority!r}. Write file:/// and a path.")
-        return LocalFileSystem(atomic_rename=not is_mounted_store(path))
+        return portable(path)
     if classic is not None:
         return HadoopFileSystem(classic, path)
-    return _without_jvm(spark, scheme, authority)
+    return portable(paths.unsplit(scheme, authority, "/" + rest), webhdfs_address(spark))
 
 
 def locate(spark: SparkSession | None, path: str | os.PathLike[str]) -> tuple[FileSystem, str]:
@@ -50,21 +57,32 @@ def locate(spark: SparkSession | None, path: str | os.PathLike[str]) -> tuple[Fi
     return files, files.qualify(os.fspath(path))
 
 
-def _without_jvm(spark: SparkSession | None, scheme: str, authority: str) -> FileSystem:
+def portable(path: str, webhdfs: str = "") -> PortableFileSystem:
+    """The file system that holds a qualified path, reached without a JVM."""
+    scheme, authority, _ = paths.split(path)
+    if scheme in ("", "file"):
+        if authority not in ("", "localhost"):
+            raise ArgumentError(f"{path} names the host {authority!r}. Write file:/// and a path.")
+        return LocalFileSystem(atomic_rename=not is_mounted_store(path))
+
     from sparkgraph.storage.remote import ObjectStore, WebHdfs
 
     if scheme in ("webhdfs", "swebhdfs"):
         return WebHdfs(scheme, authority, f"{scheme}://{authority}")
     if scheme != "hdfs":
         return ObjectStore(scheme, authority)
-    address = _get(spark, WEBHDFS_SETTING) or os.environ.get(WEBHDFS_VARIABLE)
-    if not address:
+    if not webhdfs:
         raise StorageError(
             "Without a JVM, as under Spark Connect, hdfs:// is reached through WebHDFS. Set "
             f"{WEBHDFS_SETTING} in the session, or {WEBHDFS_VARIABLE} in the environment, to the "
             "name node's web address, such as http://namenode:9870."
         )
-    return WebHdfs(scheme, authority, address)
+    return WebHdfs(scheme, authority, webhdfs)
+
+
+def webhdfs_address(spark: SparkSession | None) -> str:
+    """The name node's web address, if the user has set one."""
+    return _get(spark, WEBHDFS_SETTING) or os.environ.get(WEBHDFS_VARIABLE, "")
 
 
 def _get(spark: SparkSession | None, setting: str) -> str:

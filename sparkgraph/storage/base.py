@@ -6,7 +6,7 @@ import functools
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, TypeVar, cast
+from typing import IO, Any, TypeVar, cast
 
 from sparkgraph.errors import SparkGraphError, StorageError
 from sparkgraph.storage import paths
@@ -99,6 +99,10 @@ class FileSystem(ABC):
         """The permission bits of an existing path, or None where there are none."""
 
     @abstractmethod
+    def is_writable(self, path: str) -> bool:
+        """False if it is known that this user cannot change what an existing directory holds."""
+
+    @abstractmethod
     def rename(self, path: str, target: str) -> bool:
         """Move a file or directory in one step.
 
@@ -122,8 +126,16 @@ class FileSystem(ABC):
         """The path with its symbolic links followed."""
         return path
 
+    def is_mount_point(self, path: str) -> bool:
+        """Whether another file system begins at this path, which then cannot be renamed."""
+        return False
+
     def exists(self, path: str) -> bool:
         return self.status(path) is not None
+
+    def names(self, path: str) -> list[str]:
+        """The names of a directory's entries."""
+        return [entry.name for entry in self.children(path)]
 
     def make_private_directory(self, path: str) -> None:
         """Create a directory that only this user can enter, where the storage has permissions."""
@@ -147,3 +159,11 @@ class FileSystem(ABC):
         if not paths.is_glob(last):
             return list(filter(None, (self.status(paths.join(d, last)) for d in directories)))
         return [e for d in directories for e in self.children(d) if paths.matches(last, e.name)]
+
+
+class PortableFileSystem(FileSystem):
+    """A file system that needs no JVM, and so works in tasks too."""
+
+    @abstractmethod
+    def output(self, path: str) -> IO[bytes]:
+        """Like :meth:`write`, for a file of any size: a stream, which the caller closes."""

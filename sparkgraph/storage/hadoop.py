@@ -17,6 +17,7 @@ from sparkgraph.storage.base import Entry, FileSystem, first_line, reporting
 
 _RENAMING_SCHEMES = ("hdfs", "viewfs", "webhdfs", "swebhdfs")
 _AS_PYTHON = {
+    "AccessControlException": PermissionError,
     "FileNotFoundException": FileNotFoundError,
     "ParentNotDirectoryException": FileNotFoundError,
     "FileAlreadyExistsException": FileExistsError,
@@ -37,6 +38,8 @@ def _python_errors() -> Iterator[None]:
         name = java.getClassName() if name.endswith(".RemoteException") else name
         if kind := _AS_PYTHON.get(name.rpartition(".")[2]):
             raise kind(first_line(error)) from None
+        if "must both be directories" in first_line(error):  # A rename onto the other kind.
+            raise FileExistsError(first_line(error)) from None
         raise
 
 
@@ -65,10 +68,10 @@ class HadoopFileSystem(FileSystem):
 
     @reporting("understand the path")
     def qualify(self, path: str) -> str:
-        scheme, authority, rest = paths.split(path)
+        rest = paths.split(path)[2]
         # Hadoop would take the text before a colon in a relative path for a scheme.
-        path = paths.unsplit(scheme, authority, rest if rest.startswith("/") else f"./{rest}")
-        return self._text(self._fs.makeQualified(self._path(path)))
+        rest = "/" + rest.lstrip("/") if rest.startswith("/") else f"./{rest}"
+        return self._text(self._fs.makeQualified(self._path(rest)))
 
     def landmarks(self) -> dict[str, str]:
         return {
@@ -139,6 +142,16 @@ class HadoopFileSystem(FileSystem):
             return None
         with _python_errors():
             return int(self._fs.getFileStatus(self._path(path)).getPermission().toShort())
+
+    @reporting("look at")
+    def is_writable(self, path: str) -> bool:
+        action = self._jvm.org.apache.hadoop.fs.permission.FsAction.WRITE_EXECUTE
+        try:
+            with suppress(FileNotFoundError), _python_errors():
+                self._fs.access(self._path(path), action)
+        except PermissionError:
+            return False
+        return True
 
     @functools.cached_property
     def _context(self) -> Any:

@@ -9,14 +9,16 @@ import stat
 import sys
 import tempfile
 from contextlib import suppress
+from typing import IO
 
 from sparkgraph.storage import paths
-from sparkgraph.storage.base import Entry, FileSystem, reporting
+from sparkgraph.storage.base import Entry, PortableFileSystem, reporting
 
 # Databricks mounts object stores here. They look like a disk, but copy when they rename, and
 # Spark knows them by these bare paths, not as file: URIs.
 _MOUNTED_STORES = ("/Volumes/", "/dbfs/")
 _GONE = (FileNotFoundError, NotADirectoryError)
+_LOST_RACE = (errno.ENOENT, errno.EEXIST, errno.ENOTEMPTY, errno.ENOTDIR, errno.EINVAL)
 _TRIES = 5
 
 
@@ -33,7 +35,7 @@ def is_mounted_store(path: str) -> bool:
     return _absolute(path).startswith(_MOUNTED_STORES) and sys.platform != "darwin"
 
 
-class LocalFileSystem(FileSystem):
+class LocalFileSystem(PortableFileSystem):
     """Stands in for Hadoop's local file system too, whose rename may copy or replace."""
 
     def __init__(self, *, atomic_rename: bool = True) -> None:
@@ -45,6 +47,9 @@ class LocalFileSystem(FileSystem):
 
     def resolve(self, path: str) -> str:
         return self.qualify(os.path.realpath(_native(path)))
+
+    def is_mount_point(self, path: str) -> bool:
+        return os.path.ismount(_native(path))
 
     def landmarks(self) -> dict[str, str]:
         places = {
@@ -64,12 +69,13 @@ class LocalFileSystem(FileSystem):
         return Entry(path, found.st_size, found.st_mtime, stat.S_ISDIR(found.st_mode))
 
     @reporting("list")
+    def names(self, path: str) -> list[str]:
+        with suppress(*_GONE):
+            return os.listdir(_native(path))
+        return []
+
     def children(self, path: str) -> list[Entry]:
-        try:
-            names = os.listdir(_native(path))
-        except _GONE:
-            return []
-        return list(filter(None, (self.status(paths.join(path, name)) for name in names)))
+        return list(filter(None, (self.status(paths.join(path, n)) for n in self.names(path))))
 
     @reporting("read")
     def read(self, path: str, limit: int | None = None, offset: int = 0) -> bytes:
@@ -79,20 +85,21 @@ class LocalFileSystem(FileSystem):
 
     @reporting("write")
     def write(self, path: str, data: bytes = b"") -> None:
-        self._put(path, data, "wb")
+        with self.output(path) as file:
+            file.write(data)
+
+    @reporting("write")
+    def output(self, path: str) -> IO[bytes]:
+        self.make_directory(paths.parent(path))
+        return open(_native(path), "wb")
 
     @reporting("create")
     def create(self, path: str, data: bytes = b"") -> bool:
-        try:
-            self._put(path, data, "xb")
-        except FileExistsError:
-            return False
-        return True
-
-    def _put(self, path: str, data: bytes, mode: str) -> None:
         self.make_directory(paths.parent(path))
-        with open(_native(path), mode) as file:
+        with suppress(FileExistsError), open(_native(path), "xb") as file:
             file.write(data)
+            return True
+        return False
 
     @reporting("create the directory")
     def make_directory(self, path: str, permissions: int | None = None) -> None:
@@ -110,6 +117,9 @@ class LocalFileSystem(FileSystem):
     def permissions(self, path: str) -> int | None:
         return stat.S_IMODE(os.stat(_native(path)).st_mode) if self.atomic_rename else None
 
+    def is_writable(self, path: str) -> bool:
+        return os.access(_native(path), os.W_OK | os.X_OK) or not self.exists(path)
+
     @reporting("rename")
     def rename(self, path: str, target: str) -> bool:
         if os.path.lexists(_native(target)):
@@ -117,7 +127,7 @@ class LocalFileSystem(FileSystem):
         try:
             os.rename(_native(path), _native(target))
         except OSError as error:
-            if error.errno in (errno.ENOENT, errno.EEXIST, errno.ENOTEMPTY, errno.ENOTDIR):
+            if error.errno in _LOST_RACE:
                 return False
             raise
         return True

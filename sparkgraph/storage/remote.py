@@ -5,21 +5,22 @@ from __future__ import annotations
 import getpass
 import os
 import posixpath
+import re
 from contextlib import suppress
 from datetime import datetime
-from typing import Any
+from typing import IO, Any, cast
 from urllib.parse import urlsplit
 
 import fsspec
 
 from sparkgraph.errors import StorageError
 from sparkgraph.storage import paths
-from sparkgraph.storage.base import Entry, FileSystem, first_line, reporting
+from sparkgraph.storage.base import Entry, PortableFileSystem, first_line, reporting
 
 _TIME_KEYS = ("LastModified", "last_modified", "mtime")
 
 
-class ObjectStore(FileSystem):
+class ObjectStore(PortableFileSystem):
     """A store that fsspec knows by its scheme. fsspec's own configuration applies."""
 
     atomic_rename = False
@@ -79,6 +80,10 @@ class ObjectStore(FileSystem):
     def write(self, path: str, data: bytes = b"") -> None:
         self._fs.pipe_file(self._key(path), data)
 
+    @reporting("write")
+    def output(self, path: str) -> IO[bytes]:
+        return cast(IO[bytes], self._fs.open(self._key(path), "wb"))
+
     @reporting("create")
     def create(self, path: str, data: bytes = b"") -> bool:
         with suppress(FileExistsError):
@@ -91,6 +96,9 @@ class ObjectStore(FileSystem):
 
     def permissions(self, path: str) -> int | None:
         return None
+
+    def is_writable(self, path: str) -> bool:
+        return True
 
     def rename(self, path: str, target: str) -> bool:
         raise StorageError(f"Cannot rename {path}: {self._scheme}:// has no atomic rename.")
@@ -162,6 +170,15 @@ class WebHdfs(ObjectStore):
     def permissions(self, path: str) -> int | None:
         return int(self._fs.info(self._key(path))["permission"], 8)
 
+    @reporting("look at")
+    def is_writable(self, path: str) -> bool:
+        try:
+            with suppress(FileNotFoundError):
+                self._fs._call("CHECKACCESS", path=self._key(path), fsaction="-wx")
+        except PermissionError:
+            return False
+        return True
+
     @reporting("rename")
     def rename(self, path: str, target: str) -> bool:
         try:
@@ -170,7 +187,7 @@ class WebHdfs(ObjectStore):
         except FileNotFoundError:
             return False
         except RuntimeError as error:
-            if "already exists" in str(error):
+            if re.search("already exists|not a directory|must both be directories", str(error)):
                 return False
             raise
         return True
