@@ -1,0 +1,173 @@
+"""Commits where rename is atomic. The result is a plain directory, and nothing else remains.
+
+A process may stall between any two steps while others finish its commit and start the next. So
+every rename here has one end in a directory that is gone by then, and a late one does nothing.
+"""
+
+from __future__ import annotations
+
+import logging
+import secrets
+from collections.abc import Sequence
+
+from sparkgraph.errors import OutputError, StorageError
+from sparkgraph.io.commit.records import Claim, File
+from sparkgraph.io.commit.site import SUCCESS, Held, Site, Staged, Verdict
+from sparkgraph.storage import FileSystem, MissingFile, paths
+
+log = logging.getLogger(__name__)
+
+SUFFIX = ".sparkgraph"
+_TRIES = 5
+
+
+def control_directory(location: str) -> str:
+    """Beside the location, not in it, because the location itself is renamed."""
+    return paths.join(paths.parent(location), f".{paths.name(location)}{SUFFIX}")
+
+
+class RenamingSite(Site):
+    """The claim is the one file in the directory ``commit``; its extension is the verdict."""
+
+    def __init__(self, files: FileSystem, location: str) -> None:
+        super().__init__(files, location, control_directory(location))
+        self._slot = paths.join(self.jobs, "commit")
+
+    def open(self, job: str) -> None:
+        # What is staged for a private directory is as private.
+        self.files.make_directory(self.job_path(job), self._inherited_permissions())
+        super().open(job)
+
+    def _inherited_permissions(self) -> int | None:
+        found = self.files.status(self.location)
+        try:
+            return self.files.permissions(self.location) if found and found.is_directory else None
+        except MissingFile:  # Another commit is swapping it just now.
+            return None
+
+    def staging(self, job: str) -> str:
+        return self.job_path(job, "tasks")
+
+    def gather(self, job: str, staged: Sequence[Staged]) -> list[File]:
+        # Tasks never write here, so one that outlives its job cannot bring the directory back.
+        ready = self.job_path(job, "ready")
+        for each in staged:
+            target = paths.join(ready, each.subdirectory)
+            self.files.make_directory(paths.parent(target))
+            self._merge(each.directory, target)
+        self.files.make_directory(ready, self._inherited_permissions())
+        self.files.write(paths.join(ready, SUCCESS))
+        self.files.make_directory(self.job_path(job, "unmarking"))
+        return []
+
+    def exists(self) -> bool:
+        return self.files.exists(self.location)
+
+    def _record(self, claim: Claim, verdict: Verdict) -> str:
+        return paths.join(self._slot, f"{claim.id}.{verdict.value}")
+
+    def claim(self, claim: Claim) -> Held | None:
+        bid = self.job_path(claim.job, f"claim-{claim.attempt}")
+        name = paths.name(self._record(claim, Verdict.UNDECIDED))
+        self.files.write(paths.join(bid, name), claim.encode())
+        if self.files.rename(bid, self._slot):
+            return Held(claim, Verdict.UNDECIDED)
+        self.files.delete_if_empty(self._slot)
+        return None
+
+    def holder(self) -> Held | None:
+        verdicts = {verdict.value: verdict for verdict in Verdict}
+        for name in self.files.names(self._slot):
+            if verdict := verdicts.get(name.rpartition(".")[2]):
+                path = paths.join(self._slot, name)
+                try:
+                    claim = Claim.decode(self.files.read(path), path)
+                except MissingFile:
+                    return self.holder()
+                if claim is None:
+                    raise StorageError(
+                        f"The commit record {path} is damaged. Check what {self.location} holds, "
+                        f"then delete {self.jobs}."
+                    )
+                return Held(claim, verdict)
+        return None
+
+    def decide(self, held: Held, verdict: Verdict) -> Verdict:
+        claim = held.claim
+        if self.files.rename(self._record(claim, Verdict.UNDECIDED), self._record(claim, verdict)):
+            return verdict
+        if self.files.exists(self._record(claim, Verdict.ACCEPTED)):
+            return Verdict.ACCEPTED
+        # Only the owner accepts, and only once: if that fails, somebody has revoked.
+        revoked = verdict is Verdict.ACCEPTED or self.files.exists(self._record(claim, verdict))
+        return Verdict.REVOKED if revoked else Verdict.UNDECIDED
+
+    def publish(self, held: Held) -> None:
+        claim = held.claim
+        if claim.mode == "append":
+            self._append(claim.job)
+        elif claim.mode != "clean":
+            self._swap(claim.job, replace=claim.mode == "overwrite")
+        for job in [claim.job, *claim.expired]:
+            self.fence(job)
+            try:
+                self.close(job)
+            except StorageError as error:  # Litter must not hold up the next commit.
+                log.warning("%s", error)
+        self.withdraw(held)
+
+    def _swap(self, job: str, replace: bool) -> None:
+        ready, replaced = self.job_path(job, "ready"), f".replaced-{job}"
+        for _ in range(_TRIES):
+            if replace:
+                # The old result moves into the new one, which is impossible once that is in place.
+                hiding = paths.join(ready, replaced)
+                if not self.files.rename(self.location, hiding):
+                    self.files.rename(self.location, paths.join(hiding, secrets.token_hex(4)))
+            if self.files.rename(ready, self.location) or not self.files.exists(ready):
+                break
+        else:
+            raise OutputError(
+                f"Another program created {self.location} while a result was being committed "
+                "there. Move it away; the next read or write then puts the result in its place."
+            )
+        if replace:
+            self.files.rename(paths.join(self.location, replaced), self.job_path(job, "replaced"))
+
+    def _append(self, job: str) -> None:
+        ready, unmarking = self.job_path(job, "ready"), self.job_path(job, "unmarking")
+        # The marker is away while files arrive, so that it never vouches for half an append.
+        self.files.rename(paths.join(self.location, SUCCESS), paths.join(unmarking, SUCCESS))
+        self.files.delete(unmarking)
+        self._merge(ready, self.location)
+
+    def _merge(self, source: str, target: str) -> None:
+        """Move a directory's content into another, which may be missing. Nothing is replaced."""
+        if self.files.rename(source, target):
+            return
+        for entry in sorted(self.files.children(source), key=lambda e: e.name == SUCCESS):
+            destination = paths.join(target, entry.name)
+            if entry.name.startswith(".") and entry.name.endswith(".crc"):
+                continue  # Hadoop's local checksum could end up beside another file of that name.
+            if entry.is_directory and not entry.name.startswith("part-"):
+                self._merge(entry.path, destination)
+            elif not self.files.rename(entry.path, destination) and entry.name != SUCCESS:
+                self._move_beside(entry.path, target)
+
+    def _move_beside(self, path: str, directory: str) -> None:
+        stem, dot, extension = paths.name(path).partition(".")
+        free = paths.join(directory, f"{stem}-{secrets.token_hex(4)}{dot}{extension}")
+        if not self.files.rename(path, free) and self.files.exists(path):
+            raise OutputError(
+                f"Cannot move {path} into {directory}, which is not a directory. Move it away; the "
+                "next read or write then finishes the commit."
+            )
+
+    def withdraw(self, held: Held) -> None:
+        for verdict in Verdict:
+            self.files.delete(self._record(held.claim, verdict))
+        self.files.delete_if_empty(self._slot)
+
+    def tidy(self) -> None:
+        self.files.delete_if_empty(self._slot)
+        self.files.delete_if_empty(self.jobs)

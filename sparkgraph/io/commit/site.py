@@ -1,0 +1,121 @@
+"""A location that is committed to: the jobs that stage there, and its one claim."""
+
+from __future__ import annotations
+
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import Enum
+
+from sparkgraph.io.commit.records import JOB, Claim, File
+from sparkgraph.storage import Entry, FileSystem, paths
+
+#: A job that has not renewed its lease for this long is taken for dead. Releases that share a
+#: location must agree on it.
+LEASE_SECONDS = 600.0
+
+SUCCESS = "_SUCCESS"
+
+
+class Verdict(Enum):
+    UNDECIDED = "undecided"
+    ACCEPTED = "accepted"
+    REVOKED = "revoked"
+
+
+@dataclass(frozen=True)
+class Held:
+    """The claim that holds a site. ``number`` is its place in the site's log, if there is one."""
+
+    claim: Claim
+    verdict: Verdict
+    number: int = 0
+
+
+@dataclass(frozen=True)
+class Staged:
+    """A directory of finished files, and the subdirectory of the location that they belong in."""
+
+    directory: str
+    subdirectory: str
+
+
+class Site(ABC):
+    """Any process may call any of these at any time, however late, and more than once."""
+
+    def __init__(self, files: FileSystem, location: str, jobs: str) -> None:
+        self.files, self.location, self.jobs = files, location, jobs
+
+    def job_path(self, job: str, *names: str) -> str:
+        return paths.join(self.jobs, job, *names)
+
+    def open(self, job: str) -> None:
+        """Start a job's lease. The marker is written only here, so its loss is final."""
+        self.files.write(self.job_path(job, "open"))
+
+    def is_open(self, job: str) -> bool:
+        return self.files.exists(self.job_path(job, "open"))
+
+    def renew(self, job: str) -> None:
+        self.files.write(self.job_path(job, "lease"))
+
+    def open_jobs(self) -> list[Entry]:
+        return [entry for entry in self.files.children(self.jobs) if JOB.fullmatch(entry.name)]
+
+    def expired(self, lease: float) -> list[str]:
+        """The jobs that have shown no sign of life for ``lease`` seconds."""
+        deadline = time.time() - lease
+        return [
+            job.name
+            for job in self.open_jobs()
+            if max(sign.modified for sign in [job, *self.files.children(job.path)]) <= deadline
+        ]
+
+    def fence(self, job: str) -> None:
+        """Make sure that a job can no longer commit."""
+        self.files.delete(self.job_path(job, "open"))
+
+    def close(self, job: str) -> None:
+        """End a job that has no accepted claim left to carry out."""
+        self.fence(job)
+        self.files.delete(self.job_path(job))
+
+    @abstractmethod
+    def staging(self, job: str) -> str:
+        """The directory below which a job's tasks write."""
+
+    @abstractmethod
+    def gather(self, job: str, staged: Sequence[Staged]) -> list[File]:
+        """Make the winners' files ready to publish, and list them if a claim has to."""
+
+    @abstractmethod
+    def exists(self) -> bool:
+        """Whether the location holds anything, committed by us or not."""
+
+    @abstractmethod
+    def claim(self, claim: Claim) -> Held | None:
+        """Take the site, unless another claim holds it."""
+
+    @abstractmethod
+    def holder(self) -> Held | None:
+        """The claim that holds the site now."""
+
+    @abstractmethod
+    def decide(self, held: Held, verdict: Verdict) -> Verdict:
+        """Propose a verdict, and give the one that stands: the first ever proposed.
+
+        It is ``UNDECIDED`` if that cannot be told.
+        """
+
+    @abstractmethod
+    def publish(self, held: Held) -> None:
+        """Carry out an accepted claim, and free the site."""
+
+    @abstractmethod
+    def withdraw(self, held: Held) -> None:
+        """Free the site of a revoked claim. Its job can claim again."""
+
+    @abstractmethod
+    def tidy(self) -> None:
+        """Remove what no job and no reader needs."""

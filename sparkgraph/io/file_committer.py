@@ -1,0 +1,185 @@
+"""The committer of every output that is a directory of files."""
+
+from __future__ import annotations
+
+import logging
+import os
+import threading
+from collections.abc import Sequence
+from contextlib import suppress
+from itertools import combinations
+from typing import IO, Any
+
+from sparkgraph import storage
+from sparkgraph.errors import ArgumentError, OutputError, StorageError
+from sparkgraph.io.commit import guards, protocol
+from sparkgraph.io.commit.site import LEASE_SECONDS, SUCCESS, Site, Staged
+from sparkgraph.io.committer import JobContext, OutputCommitter, Receipt, TaskContext
+from sparkgraph.storage import paths
+
+log = logging.getLogger(__name__)
+
+RENEWAL_SECONDS = LEASE_SECONDS / 10
+
+
+class FileOutputCommitter(OutputCommitter):
+    """Publishes a directory: by renaming where that is atomic, and else with a manifest.
+
+    Outputs that share ``path`` need different subdirectories, and then appear in one rename.
+    A writer gets its file from :meth:`create_file`. An instance serves one job.
+    """
+
+    def __init__(self, path: str | os.PathLike[str], subdirectory: str = "") -> None:
+        parts = subdirectory.strip("/").split("/") if subdirectory else []
+        if any(not part or part.startswith(("_", ".")) for part in parts):
+            raise ArgumentError(
+                f"The subdirectory {subdirectory!r} would be hidden from readers, or lead "
+                "elsewhere. Use names that start with neither '_' nor '.'."
+            )
+        self._outputs = [(os.fspath(path), "/".join(parts))]
+        self._staging: list[str] = []
+        self._webhdfs = ""
+        self._sites: list[Site] = []
+        self._heartbeat: _Heartbeat | None = None
+
+    def __str__(self) -> str:
+        return " and ".join(paths.join(*output) for output in self._outputs)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "_sites": [], "_heartbeat": None}
+
+    def merge(self, other: OutputCommitter) -> OutputCommitter | None:
+        if not isinstance(other, FileOutputCommitter):
+            return None
+        self._outputs += other._outputs
+        return self
+
+    def _commit(self, job: JobContext) -> protocol.Commit:
+        if not self._sites:
+            self._sites = [protocol.site_at(job.spark, path) for path, _ in self._outputs]
+        distinct = {site.location: site for site in self._sites}
+        sites = [distinct[location] for location in sorted(distinct)]
+        return protocol.Commit(job.spark, job.id, job.mode, sites)
+
+    def recover(self, job: JobContext) -> None:
+        for site in self._commit(job).sites:
+            protocol.settle(job.spark, site)
+
+    def check(self, job: JobContext) -> bool:
+        sites = self._commit(job).sites
+        for site in sites:
+            guards.check_path(site)
+        directories = [
+            paths.join(site.location, subdirectory)
+            for site, (_, subdirectory) in zip(self._sites, self._outputs, strict=True)
+        ]
+        for group in (directories, [site.location for site in sites]):
+            for outer, inner in combinations(sorted(group), 2):
+                if paths.contains(outer, inner):
+                    raise OutputError(
+                        f"The outputs {outer} and {inner} overlap. Give each a directory or a "
+                        "subdirectory of its own."
+                    )
+        return self._may_write(job)
+
+    def _may_write(self, job: JobContext) -> bool:
+        sites = self._commit(job).sites
+        if job.mode in ("error", "ignore"):
+            return job.may_write({site.location: site.exists() for site in sites})
+        for site in sites:
+            guards.check_change(site, job.mode)
+        return True
+
+    def setup_job(self, job: JobContext) -> None:
+        sites = self._commit(job).sites
+        for site in sites:
+            site.open(job.id)
+        self._staging = [site.staging(job.id) for site in self._sites]
+        self._webhdfs = storage.webhdfs_address(job.spark)
+        self._heartbeat = _Heartbeat(sites, job.id)
+
+    def job_directory(self, output: int) -> str:
+        """Where a whole Spark job may write an output, picking the winning attempts itself."""
+        return paths.join(self._staging[output], str(output))
+
+    def _task_directory(self, task: TaskContext) -> tuple[storage.PortableFileSystem, str]:
+        directory = paths.join(self._staging[task.output], task.name)
+        return storage.portable(directory, self._webhdfs), directory
+
+    def create_file(self, task: TaskContext, suffix: str = "") -> IO[bytes]:
+        """Open a new part file for an attempt. Its name ends with ``suffix``."""
+        files, directory = self._task_directory(task)
+        name = f"part-{task.partition:05d}-{task.job_id}{suffix}"
+        return files.output(paths.join(directory, name))
+
+    def needs_task_commit(self, task: TaskContext) -> bool:
+        files, directory = self._task_directory(task)
+        return files.exists(directory)
+
+    def commit_task(self, task: TaskContext, written: Any) -> str:
+        return self._task_directory(task)[1]
+
+    def abort_task(self, task: TaskContext) -> None:
+        files, directory = self._task_directory(task)
+        files.delete(directory)
+
+    def commit_job(self, job: JobContext, receipts: Sequence[Receipt]) -> bool:
+        commit = self._commit(job)
+        staged: dict[str, list[Staged]] = {site.location: [] for site in commit.sites}
+        commit.check_open()
+        for receipt in receipts:
+            site = self._sites[receipt.output]
+            _inspect(site, receipt.value)
+            staged[site.location].append(Staged(receipt.value, self._outputs[receipt.output][1]))
+        files = [site.gather(job.id, staged[site.location]) for site in commit.sites]
+        self._stop_heartbeat()
+        if not commit.run(files, lambda: self._may_write(job)):
+            return False
+        for site in commit.sites:
+            # As Spark's own writers do. A cached read of this path would go on giving the old rows.
+            with suppress(Exception):  # Some platforms have no cache, and refuse the call.
+                job.spark.catalog.refreshByPath(site.location)
+        return True
+
+    def abort_job(self, job: JobContext) -> None:
+        self._stop_heartbeat()
+        self._commit(job).abort()
+
+    def _stop_heartbeat(self) -> None:
+        if self._heartbeat is not None:
+            self._heartbeat.stop()
+
+
+def _inspect(site: Site, directory: str) -> None:
+    """Confirm that the tasks' files are here, and drop the marks of Spark's own commit."""
+    names = site.files.names(directory)
+    if all(name.startswith(("_", ".")) for name in names):
+        raise OutputError(
+            f"The files that the tasks wrote for {site.location} cannot be seen from here, so they "
+            "went to other machines' disks. Use storage that all share, such as hdfs:// or s3a://."
+        )
+    for name in {SUCCESS, f".{SUCCESS}.crc", "_temporary"}.intersection(names):
+        site.files.delete(paths.join(directory, name))
+
+
+class _Heartbeat:
+    """Renews a job's leases until it is stopped."""
+
+    def __init__(self, sites: Sequence[Site], job: str) -> None:
+        self._stopped = threading.Event()
+        self._thread = threading.Thread(
+            target=self._beat, args=(sites, job), name="sparkgraph-lease", daemon=True
+        )
+        self._thread.start()
+
+    def _beat(self, sites: Sequence[Site], job: str) -> None:
+        while not self._stopped.wait(RENEWAL_SECONDS):
+            for site in sites:
+                try:
+                    site.renew(job)
+                except StorageError as error:
+                    log.warning("%s", error)
+
+    def stop(self) -> None:
+        self._stopped.set()
+        self._thread.join()

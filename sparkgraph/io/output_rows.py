@@ -1,0 +1,112 @@
+"""Turns a graph or a DataFrame into the rows that an output format writes."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import pyarrow as pa
+from pyspark.sql import Column, DataFrame, Row
+from pyspark.sql import functions as F
+
+from sparkgraph.errors import ArgumentError, OutputError
+from sparkgraph.graph import Graph
+
+Data = Graph | DataFrame
+
+
+def column(name: str) -> Column:
+    """The column of exactly this name, dots and all."""
+    return F.col("`" + name.replace("`", "``") + "`")
+
+
+def check_part(of: str) -> str:
+    if of not in ("vertices", "edges"):
+        raise ArgumentError(f"of is {of!r}. Use 'vertices' or 'edges'.")
+    return of
+
+
+def part(data: Data, of: str) -> DataFrame:
+    """A graph's vertices or edges, or a DataFrame as it is."""
+    if isinstance(data, Graph):
+        return data.edges if of == "edges" else data.vertices
+    return data
+
+
+def require(names: Sequence[str], wanted: Sequence[str], user: str) -> None:
+    for name in wanted:
+        if names.count(name) != 1:
+            raise OutputError(
+                f"{user} needs one column named {name!r}, and the data has: {', '.join(names)}. "
+                "Select or rename the columns first."
+            )
+
+
+def vertices(data: Data, user: str, with_edges: bool) -> DataFrame:
+    rows = part(data, "vertices")
+    require(rows.columns, ["id"], user)
+    if not with_edges:
+        return rows
+    graph = _graph(data, rows, user, "edges")
+    out = graph.edges
+    values = [column(name) for name in out.columns if name not in ("src", "dst")]
+    if not graph.directed:
+        flipped = F.col("dst").alias("src"), F.col("src").alias("dst")
+        out = out.unionByName(out.where(F.col("src") != F.col("dst")).select(*flipped, *values))
+    lists = out.groupBy(F.col("src").alias("id")).agg(
+        F.collect_list(F.struct("dst", *values)).alias("edges")
+    )
+    none = F.array().cast(lists.schema["edges"].dataType)
+    return rows.join(lists, "id", "left").withColumn("edges", F.coalesce("edges", none))
+
+
+def edges(data: Data, user: str, with_source: bool) -> DataFrame:
+    rows = part(data, "edges")
+    require(rows.columns, ["src", "dst"], user)
+    if not with_source:
+        return rows
+    graph = _graph(data, rows, user, "source")
+    sources = graph.vertices.select(F.col("id").alias("src"), F.struct("*").alias("source"))
+    return rows.join(sources, "src", "inner")
+
+
+def _graph(data: Data, rows: DataFrame, user: str, added: str) -> Graph:
+    if not isinstance(data, Graph):
+        raise OutputError(
+            f"{user} writes vertices together with their edges, so it needs a graph, not a "
+            "DataFrame. Write sg.Graph(result, graph.edges)."
+        )
+    if added in map(str.lower, rows.columns):
+        raise OutputError(f"{user} adds a column named {added!r}. Rename the one in the data.")
+    return data
+
+
+def single(names: Sequence[str], given: str | None, option: str, user: str) -> str | None:
+    """The column for a format's one value: as given, or the only one, or that named ``option``."""
+    if given is not None:
+        require(names, [given], user)
+        return given
+    if len(names) > 1 and option not in names:
+        raise OutputError(
+            f"{user} writes one {option}, and the data has: {', '.join(names)}. Choose one with "
+            f"{option}=."
+        )
+    return option if len(names) > 1 else next(iter(names), None)
+
+
+def records(batch: pa.RecordBatch) -> Iterator[Row]:
+    """A batch as rows, with structs as rows too."""
+    columns = [
+        [_nested(v) for v in each.to_pylist()]
+        if pa.types.is_nested(each.type)
+        else each.to_pylist()
+        for each in batch.columns
+    ]
+    make = Row(*batch.schema.names)
+    return (make(*values) for values in zip(*columns, strict=True))
+
+
+def _nested(value: Any) -> Any:
+    if isinstance(value, dict):
+        return Row(*value)(*map(_nested, value.values()))
+    return [_nested(each) for each in value] if isinstance(value, list) else value

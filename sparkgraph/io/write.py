@@ -1,0 +1,89 @@
+"""Writes a result to its outputs, in one commit."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from pyspark.sql import SparkSession
+
+from sparkgraph.errors import ArgumentError, OutputError
+from sparkgraph.failures import surfacing
+from sparkgraph.graph import Graph
+from sparkgraph.io.committer import JobContext, OutputCommitter
+from sparkgraph.io.output import OutputFormat, undoing
+from sparkgraph.io.output_rows import Data
+from sparkgraph.io.recovery import recover
+
+__all__ = ["check_outputs", "recover", "write"]
+
+
+def write(data: Data, *outputs: OutputFormat, mode: str = "error") -> bool:
+    """Write a DataFrame of vertices, or a graph, to all the outputs or to none.
+
+    The outputs are checked before any work. What they held stays until the new data is complete,
+    so an output may also be the input, and a write that fails changes nothing.
+
+    Parameters
+    ----------
+    data
+        A DataFrame, such as an algorithm's result, or a graph. Each output takes a graph's
+        vertices or its edges.
+    outputs
+        Output formats. Files can share a commit, even on different storage. A table cannot.
+    mode
+        What to do if an output exists: ``"error"``, ``"overwrite"``, ``"append"`` or ``"ignore"``.
+
+    Returns
+    -------
+    True, or False if ``"ignore"`` left the outputs as they were.
+
+    Examples
+    --------
+    >>> sg.write(sg.pagerank(graph), IdWithValue("ranks"), mode="overwrite")
+    True
+    """
+    spark = data.spark if isinstance(data, Graph) else getattr(data, "sparkSession", None)
+    if spark is None:
+        raise ArgumentError(
+            f"Cannot write a {type(data).__name__}. Pass a Graph or a Spark DataFrame; for the "
+            "result of a run, pass its .vertices."
+        )
+    job = JobContext(spark, mode)
+    committer = _checked_committer(job, outputs)
+    if committer is None:
+        return False
+    frames = [output.select(data) for output in outputs]
+    with undoing(lambda: committer.abort_job(job)), surfacing():
+        committer.setup_job(job)
+        receipts = [
+            receipt
+            for number, (output, rows) in enumerate(zip(outputs, frames, strict=True))
+            for receipt in output.stage(rows, job, committer, number)
+        ]
+        return committer.commit_job(job, receipts) is not False
+
+
+def check_outputs(spark: SparkSession, *outputs: OutputFormat, mode: str = "error") -> bool:
+    """Raise now what :func:`write` would raise before its work. False means it would ignore."""
+    return _checked_committer(JobContext(spark, mode), outputs) is not None
+
+
+def _checked_committer(job: JobContext, outputs: Sequence[OutputFormat]) -> OutputCommitter | None:
+    if not outputs:
+        raise ArgumentError('There is no output. Pass one, such as IdWithValue("ranks").')
+    for output in outputs:
+        if not isinstance(output, OutputFormat):
+            raise ArgumentError(
+                f'{output!r} is not an output format. Pass one, such as IdWithValue("ranks").'
+            )
+        output.check_output_specs(job)
+    committer, *others = (output.get_output_committer() for output in outputs)
+    for other in others:
+        merged = committer.merge(other)
+        if merged is None:
+            raise OutputError(
+                f"{committer} and {other} cannot change in one commit. Write them one at a time."
+            )
+        committer = merged
+    committer.recover(job)
+    return committer if committer.check(job) else None

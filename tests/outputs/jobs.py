@@ -1,0 +1,145 @@
+"""Small writes that go through ``write`` and the committers with no Spark, and so cost little."""
+
+import functools
+import os
+import signal
+from contextlib import contextmanager
+from types import SimpleNamespace
+
+import fsspec
+import pyarrow as pa
+
+from sparkgraph import storage
+from sparkgraph.errors import InputError
+from sparkgraph.io import FileOutputCommitter, TaskContext, VertexOutputFormat, VertexWriter
+from sparkgraph.io.commit import protocol
+from sparkgraph.io.recovery import readable_paths
+from sparkgraph.io.write import write
+from sparkgraph.storage import hadoop, local, paths, remote
+
+CHANGES = ("write", "create", "rename", "delete", "delete_if_empty", "make_directory")
+LOOKS = ("status", "children", "names", "read")
+_KINDS = (local.LocalFileSystem, remote.ObjectStore, remote.WebHdfs, hadoop.HadoopFileSystem)
+
+
+class IdWriter(VertexWriter):
+    def __init__(self, file):
+        self.file = file
+
+    def write_vertex(self, vertex):
+        self.file.write(b"%d\n" % vertex.id)
+
+    def close(self):
+        self.file.close()
+
+
+class Ids(VertexOutputFormat):
+    """An id a line, as a user would plug it in."""
+
+    def __init__(self, path, subdirectory=""):
+        self.path, self.subdirectory = path, subdirectory
+
+    def get_output_committer(self):
+        return FileOutputCommitter(self.path, self.subdirectory)
+
+    def create_vertex_writer(self, task):
+        return IdWriter(task.committer.create_file(task, ".txt"))
+
+
+class IdsWithoutSpark(Ids):
+    """Runs a task for each id in this process, after a losing attempt that wrote -1."""
+
+    def select(self, data):
+        return data
+
+    def stage(self, rows, job, committer, output):
+        def attempt(partition, number, value):
+            task = TaskContext(job.id, job.mode, output, partition, number, committer)
+            return self.run_task(task, [pa.RecordBatch.from_pydict({"id": [value]})])
+
+        attempt(0, 0, -1)
+        receipts = [attempt(partition, 1, value) for partition, value in enumerate(rows.ids)]
+        rows.after_staging()
+        return receipts
+
+
+def put(ids, *locations, mode="error", after_staging=lambda: None, spark=None):
+    """Write the ids to every location, which is a path or a path and a subdirectory."""
+    session = spark or SimpleNamespace()  # As under Spark Connect, it has no JVM.
+    data = SimpleNamespace(sparkSession=session, ids=ids, after_staging=after_staging)
+    outputs = [IdsWithoutSpark(*([each] if isinstance(each, str) else each)) for each in locations]
+    return write(data, *outputs, mode=mode)
+
+
+def files_at(patterns, spark=None):
+    for pattern in patterns:
+        files, pattern = storage.locate(spark, pattern)
+        for match in files.glob(pattern):
+            for entry in files.children(match.path) if match.is_directory else [match]:
+                if not (entry.is_directory or paths.is_hidden(entry.path)):
+                    yield files, entry.path
+
+
+def plain_ids(*patterns, spark=None):
+    """What a reader that knows nothing of commits finds."""
+    found = files_at(patterns, spark)
+    return sorted(int(word) for files, path in found for word in files.read(path).split())
+
+
+def committed_ids(location, spark=None):
+    """What our readers find. No result at all gives an empty list."""
+    try:
+        return plain_ids(*readable_paths(spark, location), spark=spark)
+    except InputError as error:
+        if "Nothing has been committed" not in str(error):
+            raise
+        return []
+
+
+@contextmanager
+def at_step(number, action, operations=CHANGES, after=False):
+    """Call ``action`` at one file operation, counted from 0. Yields whether that was reached."""
+    state = SimpleNamespace(count=0, inside=False, reached=False)
+
+    def counting(operation):
+        @functools.wraps(operation)
+        def counted(*args, **options):
+            if state.inside or state.reached:
+                return operation(*args, **options)
+            state.reached, state.count = state.count == number, state.count + 1
+            if state.reached and not after:
+                action()
+            state.inside = True
+            try:
+                result = operation(*args, **options)
+            finally:
+                state.inside = False
+            if state.reached and after:
+                action()
+            return result
+
+        return counted
+
+    originals = [(k, n, vars(k)[n]) for k in _KINDS for n in operations if n in vars(k)]
+    for kind, name, operation in originals:
+        setattr(kind, name, counting(operation))
+    try:
+        yield state
+    finally:
+        for kind, name, operation in originals:
+            setattr(kind, name, operation)
+
+
+def surroundings():
+    """What a child process needs to reach the same storage as this one."""
+    return dict(os.environ), dict(fsspec.config.conf), local._MOUNTED_STORES
+
+
+def put_until_killed(inherited, step, ids, locations, mode):
+    """The body of a child process, which dies by SIGKILL if it gets as far as ``step``."""
+    os.environ.update(inherited[0])
+    fsspec.config.conf.update(inherited[1])
+    local._MOUNTED_STORES = inherited[2]
+    protocol.GRACE_SECONDS = 0
+    with at_step(step, lambda: os.kill(os.getpid(), signal.SIGKILL)):
+        put(ids, *locations, mode=mode)
