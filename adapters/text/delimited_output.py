@@ -1,0 +1,103 @@
+"""Vertices and edges as lines of delimited fields."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from typing import Any
+
+from pyspark.sql import DataFrame
+
+from sparkgraph.adapters.text.adjacency_output import Adjacency, AdjacencyOutputFormat
+from sparkgraph.adapters.text.line_output import LineOutputFormat
+from sparkgraph.adapters.text.printing import Fields, Value
+from sparkgraph.io.output import EdgeOutputFormat, VertexOutputFormat
+from sparkgraph.io.output_rows import require
+
+
+class _Columns(LineOutputFormat):
+    """A line of the key columns and then the others."""
+
+    keys: tuple[str, ...]
+
+    def __init__(
+        self,
+        path: str | os.PathLike[str],
+        *,
+        values: str | Sequence[str] | None = None,
+        delimiter: str = "\t",
+        reverse: bool = False,
+        giraph: bool = False,
+        subdirectory: str = "",
+        compression: str | None = None,
+    ) -> None:
+        super().__init__(path, subdirectory=subdirectory, compression=compression)
+        self.values = [values] if isinstance(values, str) else values
+        self.fields, self.reverse = Fields(delimiter, giraph), reverse
+
+    def lines(self, rows: DataFrame) -> DataFrame:
+        others = [name for name in rows.columns if name not in self.keys]
+        names = [*self.keys, *(others if self.values is None else self.values)]
+        require(rows.columns, names, type(self).__name__)
+        fields = [self.fields.field(Value.of(rows, name)) for name in names]
+        if self.fields.giraph and len(names) == len(self.keys):
+            fields.append(self.fields.field(None))
+        return rows.select(self.fields.line(*(reversed(fields) if self.reverse else fields)))
+
+
+class IdWithValue(_Columns, VertexOutputFormat):
+    """A line for each vertex: its id and its other columns, with no header and null as nothing.
+
+    Text that could be misread is quoted as in RFC 4180, and text with a line break is refused.
+    Nested values are JSON, and bytes are hexadecimal.
+
+    Parameters
+    ----------
+    path
+        The directory for the ``part-*`` files and ``_SUCCESS``.
+    values
+        The columns to write after the id. By default, all.
+    delimiter
+        What separates the fields.
+    reverse
+        Write the fields from last to first.
+    giraph
+        Write Giraph's bytes: ``(null)`` for an absent value, and no quotes. Text that holds the
+        delimiter is then refused.
+    subdirectory
+        Where in ``path`` the files go, so that vertices and edges can share it.
+    compression
+        A codec, such as ``"gzip"``.
+    """
+
+    keys = ("id",)
+
+
+class EdgeListOutput(_Columns, EdgeOutputFormat):
+    """A line for each edge: its ends and its other columns. Options as for :class:`IdWithValue`."""
+
+    keys = ("src", "dst")
+
+
+class AdjacencyListOutput(AdjacencyOutputFormat):
+    """A line for each vertex of a graph: id, value, then target and weight of each out-edge.
+
+    ``value`` and ``weight`` name those columns where there is a choice. The other options are
+    those of :class:`IdWithValue`.
+    """
+
+    def __init__(
+        self,
+        path: str | os.PathLike[str],
+        *,
+        delimiter: str = "\t",
+        giraph: bool = False,
+        **options: Any,
+    ) -> None:
+        super().__init__(path, **options)
+        self.fields = Fields(delimiter, giraph)
+
+    def vertex_lines(self, vertex: Adjacency) -> DataFrame:
+        line, field = self.fields.line, self.fields.field
+        edges = vertex.edges(lambda target, weight: line(field(target), field(weight)))
+        return vertex.rows.select(line(field(vertex.id), field(vertex.value), edges))
