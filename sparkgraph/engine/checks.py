@@ -9,8 +9,8 @@ from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
 from sparkgraph.arguments import listing, match_column
-from sparkgraph.engine.values import column, is_scalar
-from sparkgraph.errors import ArgumentError, GraphError
+from sparkgraph.engine.values import column, is_frame, is_scalar, nullable
+from sparkgraph.errors import ArgumentError, GraphError, ProgramError
 
 VERTEX_KEYS = ("id",)
 EDGE_KEYS = ("src", "dst")
@@ -29,7 +29,7 @@ def conform(vertices: DataFrame | None, edges: DataFrame) -> tuple[DataFrame | N
 
 
 def _key_types(frame: DataFrame, keys: tuple[str, ...], owner: str) -> dict[str, T.DataType]:
-    if not (hasattr(type(frame), "mapInArrow") and hasattr(frame, "sparkSession")):
+    if not is_frame(frame):
         raise ArgumentError(
             f"{owner} must be a Spark DataFrame, not {type(frame).__name__}. "
             "Make one with spark.createDataFrame."
@@ -48,14 +48,8 @@ def _key_types(frame: DataFrame, keys: tuple[str, ...], owner: str) -> dict[str,
                 f"The {owner} need a column {key!r}, and have: {listing(names)}. "
                 "Rename one with withColumnRenamed."
             )
-        types[key] = _nullable(frame.schema[name].dataType)
+        types[key] = nullable(frame.schema[name].dataType)
     return types
-
-
-def _nullable(kind: T.DataType) -> T.DataType:
-    if isinstance(kind, T.StructType):
-        return T.StructType([T.StructField(f.name, _nullable(f.dataType)) for f in kind.fields])
-    return kind
 
 
 def _common_type(types: dict[str, T.DataType]) -> T.DataType:
@@ -114,4 +108,11 @@ def missing_vertex(shown: str) -> GraphError:
     return GraphError(
         f"An edge ends at {shown}, which is not among the vertices. Add it, or pass "
         "missing='create' to add such vertices or missing='drop' to leave such edges out."
+    )
+
+
+def missing_recipient(shown: str) -> ProgramError:
+    return ProgramError(
+        f"A message was sent to {shown}, which is not a vertex. A program cannot add vertices: "
+        "add it to the graph, or do not send to it."
     )

@@ -33,6 +33,15 @@ def column(name: str) -> Column:
     return F.col("`" + name.replace("`", "``") + "`")
 
 
+# Before Spark 4, the classic classes and those of Spark Connect share no base.
+def is_column(value: object) -> bool:
+    return hasattr(type(value), "isNotNull")
+
+
+def is_frame(value: object) -> bool:
+    return hasattr(type(value), "createOrReplaceTempView")
+
+
 def is_scalar(kind: T.DataType) -> bool:
     return isinstance(kind, _SCALARS) or kind == T.StringType()  # No other collation is equal.
 
@@ -46,6 +55,17 @@ def is_plain(kind: T.DataType) -> bool:
     if isinstance(kind, T.MapType):
         return is_scalar(kind.keyType) and is_plain(kind.valueType)
     return is_scalar(kind)
+
+
+def nullable(kind: T.DataType) -> T.DataType:
+    """The type with null allowed everywhere inside it."""
+    if isinstance(kind, T.StructType):
+        return T.StructType([T.StructField(f.name, nullable(f.dataType)) for f in kind.fields])
+    if isinstance(kind, T.ArrayType):
+        return T.ArrayType(nullable(kind.elementType))
+    if isinstance(kind, T.MapType):
+        return T.MapType(nullable(kind.keyType), nullable(kind.valueType))
+    return kind
 
 
 def to_python(array: pa.Array) -> list[Any]:

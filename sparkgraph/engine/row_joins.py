@@ -1,0 +1,192 @@
+"""Supersteps as joins of vertex rows with adjacency lists, all inside the JVM."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Iterable
+
+from pyspark.sql import Column, DataFrame
+from pyspark.sql import functions as F
+from pyspark.sql import types as T
+
+from sparkgraph.engine import checks, loop, row_layout
+from sparkgraph.engine.inputs import Inputs
+from sparkgraph.engine.loop import Rules, Totals, during
+from sparkgraph.engine.row_plan import MESSAGE, Names, RowPlan, Send, comparable, literal
+from sparkgraph.engine.store import Kept, Store
+from sparkgraph.engine.values import column
+from sparkgraph.errors import ProgramError
+from sparkgraph.result import Result
+
+
+def run(inputs: Inputs, plan: RowPlan, rules: Rules) -> Result[DataFrame]:
+    with inputs.store.scope() as store:
+        steps = RowJoins(inputs, plan, store)
+        progress = loop.iterate(steps, rules, loop.begin(steps, rules))
+        vertices = steps.finish()
+    return progress.result(vertices, rules)
+
+
+class RowJoins:
+    """The state has a row per vertex, partitioned as the adjacency lists are.
+
+    Beside the program's columns, ``changed`` marks who changed in the last superstep, and
+    ``missing`` holds an id that got mail without being a vertex.
+    """
+
+    _state: Kept
+    _total_types: T.StructType
+
+    def __init__(self, inputs: Inputs, plan: RowPlan, store: Store) -> None:
+        self._inputs, self._plan, self._store = inputs, plan, store
+        inputs.edge_rows()  # First, so that nothing asks for chunks, which would take Python.
+        self._partitions = row_layout.partitions(inputs)
+        edge_columns = ["src", "dst", *map(Names.edge, inputs.edges.schema.names[2:])]
+        self._edge_columns = [name for name in edge_columns if name in plan.read]
+        if plan.per_edge or any(send.to is None for send in plan.sends):
+            self._edges = row_layout.adjacency(
+                inputs, plan.direction, self._edge_columns, self._partitions
+            )
+        self.vertex_count = inputs.vertex_count()
+
+    def start(self) -> Totals:
+        plan, vertices = self._plan, self._inputs.vertex_rows().frame
+        frame = vertices.toDF("id", *map(Names.vertex, vertices.columns[1:]))
+        for name in ("out_degree", "in_degree"):
+            if name in plan.read | plan.read_at_first:
+                degrees = row_layout.degrees(self._inputs, plan.directed, name)
+                frame = frame.join(degrees, "id", "left").withColumn(
+                    name, F.coalesce(name, F.lit(0))
+                )
+        self._fixed = [name for name in frame.columns[1:] if name in plan.read]
+        with during("initial"):
+            state = self._with_constants(frame, 0, {}).select(
+                "id",
+                *map(column, self._fixed),
+                *(value.alias(Names.state(name)) for name, value in plan.initial.items()),
+                F.lit(True).alias("changed"),
+                F.lit(None).alias("missing"),
+            )
+            return self._keep(state, 0)[1]
+
+    def advance(self, number: int, totals: Totals, last: bool) -> tuple[int, Totals]:
+        before = self._state
+        with during("scatter or gather", number):
+            outcome = self._keep(self._gather(self._inbox(number, totals), number, totals), number)
+        self._store.release(before)
+        return outcome
+
+    def finish(self) -> DataFrame:
+        state = [column(Names.state(name)).alias(name) for name in self._plan.initial]
+        return self._store.publish(self._state.frame.select("id", *state), self.vertex_count)
+
+    def _inbox(self, number: int, totals: Totals) -> DataFrame:
+        """``id`` and the combined ``message`` of each recipient."""
+        plan, senders = self._plan, self._state.frame
+        if not plan.all_active:
+            senders = senders.where("changed")
+        senders = self._with_constants(senders, number, totals)
+        if plan.per_edge:
+            senders = self._along_edges(senders)
+        sent = functools.reduce(
+            lambda a, b: a.union(b), (self._sent(senders, s) for s in plan.sends)
+        )
+        inbox = sent.groupBy("id").agg(plan.combine.alias("combined"))
+        inbox = inbox.select("id", F.col("combined").alias(MESSAGE), F.lit(True).alias("has_mail"))
+        return inbox.repartition(self._partitions, "id")
+
+    def _sent(self, senders: DataFrame, send: Send) -> DataFrame:
+        to = F.col("neighbor") if send.to is None else send.to
+        if send.to is None and not self._plan.per_edge:
+            each = senders.select("id", send.value.alias(MESSAGE)).where(F.col(MESSAGE).isNotNull())
+            return self._along_edges(each).select(to.alias("id"), MESSAGE)
+        sent = senders.select(to.alias("id"), send.value.alias(MESSAGE))
+        if send.to is not None:
+            self._require_ids(sent.schema["id"].dataType)
+        return sent.where(F.col("id").isNotNull() & F.col(MESSAGE).isNotNull())
+
+    def _along_edges(self, senders: DataFrame) -> DataFrame:
+        joined = self._edges.join(
+            senders.hint("shuffle_hash"), F.col("sender") == F.col("id"), "inner"
+        )
+        edge = F.inline("edges") if self._edge_columns else F.explode("edges").alias("neighbor")
+        return joined.select(*map(column, senders.columns), edge)
+
+    def _require_ids(self, kind: T.DataType) -> None:
+        ids = self._inputs.id_type
+        whole_numbers = kind in checks.INTEGERS and ids in checks.INTEGERS
+        if kind.simpleString() != ids.simpleString() and not whole_numbers:
+            raise ProgramError(
+                f"Message.to is of type {kind.simpleString()}, but the ids are of type "
+                f"{ids.simpleString()}. Cast it."
+            )
+
+    def _gather(self, inbox: DataFrame, number: int, totals: Totals) -> DataFrame:
+        plan = self._plan
+        direct = any(send.to is not None for send in plan.sends)
+        inbox = inbox.withColumnRenamed("id", "recipient").hint("shuffle_hash")
+        joined = self._state.frame.join(
+            inbox, F.col("id") == F.col("recipient"), "full" if direct else "left"
+        )
+        missing = F.col("id").isNull() if direct else F.lit(False)
+        gathers = ~missing & (F.lit(True) if plan.all_active else F.col("has_mail").isNotNull())
+        new = [
+            F.when(gathers, value).otherwise(column(Names.state(name))).alias(Names.new(name))
+            for name, value in plan.gather.items()
+        ]
+        frame = self._with_constants(joined, number, totals).select("*", *new)
+        changed = self._differs(frame, plan.gather) if plan.changed is None else plan.changed
+        return frame.select(
+            "id",
+            *map(column, self._fixed),
+            *(
+                column((Names.new if name in plan.gather else Names.state)(name)).alias(
+                    Names.state(name)
+                )
+                for name in plan.initial
+            ),
+            F.coalesce(F.when(gathers, changed), F.lit(False)).alias("changed"),
+            F.when(missing, F.col("recipient")).alias("missing"),
+        )
+
+    @staticmethod
+    def _differs(frame: DataFrame, names: Iterable[str]) -> Column:
+        differs, schema = F.lit(False), frame.schema
+        for name in names:
+            kind = schema[Names.new(name)].dataType
+            old, new = (
+                comparable(column(n).cast(kind), kind) for n in (Names.state(name), Names.new(name))
+            )
+            differs |= ~old.eqNullSafe(new)
+        return differs
+
+    def _with_constants(self, frame: DataFrame, number: int, totals: Totals) -> DataFrame:
+        constants = [
+            F.lit(number).alias("superstep"),
+            F.lit(self.vertex_count).cast("long").alias("vertex_count"),
+        ]
+        for name, value in totals.items():
+            if Names.total(name) in self._plan.read:
+                kind = self._total_types[Names.total(name)].dataType
+                constants.append(literal(value, kind).alias(Names.total(name)))
+        return frame.select("*", *constants)
+
+    def _keep(self, state: DataFrame, number: int) -> tuple[int, Totals]:
+        """Store a state. Aggregates come from the stored rows, so no retry counts twice."""
+        plan = self._plan
+
+        def summary(frame: DataFrame) -> DataFrame:
+            totals = self._with_constants(frame, number, {}).agg(
+                F.count_if("changed").alias("changed"),
+                F.min("missing").alias("missing"),
+                *(each.alias(Names.total(name)) for name, each in plan.aggregates.items()),
+            )
+            self._total_types = totals.schema
+            return totals
+
+        self._state = self._store.pin(state, self._partitions, "id", summary, cut=True)
+        [(changed, missing, *values)] = self._state.summary
+        if missing is not None:
+            raise checks.missing_recipient(repr(missing))
+        totals = zip(plan.aggregates, values, strict=True)
+        return changed, {name: plan.zeros.get(name) if v is None else v for name, v in totals}
