@@ -98,7 +98,9 @@ class Snapshot:
             frame = self._source() if whole else self.rows().frame
             frame = frame.select([column(name) for name in self._plain.names])
             if cores := jvm.local_cores(self._store.spark):
-                frame = frame.coalesce(cores)  # Each Python task has a cost, however few its rows.
+                frame = frame.coalesce(
+                    4 * cores
+                )  # Each Python task has a cost, however few its rows.
             counts = ["rows", "named", *(f"null_{key}" for key in self.keys)]
             sized = ["ids", *(f"cell{i}" for i in range(len(self._names)))]
             schema = [f"{name} long" for name in ("number", *counts)]

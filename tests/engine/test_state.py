@@ -1,0 +1,296 @@
+"""What the engine keeps, for how long, and what its plans look like."""
+
+import gc
+import os
+import stat
+import subprocess
+import sys
+import time
+
+import numpy as np
+import pytest
+from pyspark.sql import functions as F
+
+import sparkgraph as sg
+from sparkgraph.engine import feed, one_block, parcels, scratch, store
+from tests.graphs import by_id, stored
+
+
+def smallest_label(fail_in=None):
+    def gather(v, offer):
+        if v.superstep == fail_in:
+            raise KeyError("my own")
+        return {"label": np.minimum(v.label, offer)}
+
+    return sg.ArrayProgram(
+        initial=lambda v: {"label": v.id},
+        scatter=lambda v: v.label,
+        combine=np.minimum,
+        gather=gather,
+    )
+
+
+def smallest_label_in_columns(fail_in=-1):
+    def gather(v, offer):
+        failure = F.raise_error("my own")
+        return {"label": F.when(v.superstep == fail_in, failure).otherwise(F.least(v.label, offer))}
+
+    return sg.Program(
+        initial=lambda v: {"label": v.id}, scatter=lambda v: v.label, combine=F.min, gather=gather
+    )
+
+
+def path(spark, length, **settings):
+    edges = spark.range(length).select(F.col("id").alias("src"), (F.col("id") + 1).alias("dst"))
+    return sg.Graph.from_edges(edges, settings=sg.Settings(**settings))
+
+
+def eventually(condition, nudge=gc.collect):
+    for _ in range(100):
+        nudge()
+        if condition():
+            return True
+        time.sleep(0.1)
+    return False
+
+
+@pytest.mark.parametrize("blocks", [1, 2])
+def test_a_capped_run_says_so(spark, blocks):
+    with (
+        path(spark, 69, blocks=blocks) as graph,
+        pytest.raises(sg.NotConverged, match="after 5") as raised,
+    ):
+        graph.run(smallest_label(), max_supersteps=5)
+    result = raised.value.result
+    assert (result.supersteps, result.converged) == (5, False)
+    assert [step.changed for step in result.history] == [69, 68, 67, 66, 65]
+    assert by_id(result.vertices) == {id: max(0, id - 5) for id in range(70)}
+
+
+def test_one_block_runs_many_supersteps_in_a_job_and_hands_over(spark, monkeypatch, caplog):
+    caplog.set_level("INFO", "sparkgraph")
+    with path(spark, 69) as graph:
+        whole = graph.run(smallest_label())
+        assert (whole.supersteps, whole.converged, len(caplog.messages)) == (70, True, 1)
+        assert set(by_id(whole.vertices).values()) == {0}
+        monkeypatch.setattr(one_block, "FIRST_TURN_SECONDS", 0.0)
+        in_turns = graph.run(smallest_label(), supersteps=3)
+    assert [message.split()[1] for message in caplog.messages[1:]] == ["1", "2", "3"]
+    assert by_id(in_turns.vertices) == {id: max(0, id - 3) for id in range(70)}
+
+
+def test_a_graph_too_large_for_a_task_gets_blocks(spark, monkeypatch):
+    monkeypatch.setattr(feed, "TASK_BYTES", 1_500_000)
+    monkeypatch.setattr(store, "SMALL_RESULT_ROWS", 0)
+    plans = record_plans(monkeypatch)
+    with path(spark, 20_000) as graph:
+        components = sg.connected_components(graph)
+    assert {count for count, _ in plans} == {4}
+    assert components.groupBy("component").count().collect() == [(0, 20_001)]
+
+
+def test_values_larger_than_a_row_travel_in_parts(monkeypatch):
+    monkeypatch.setattr(parcels, "PART_BYTES", 100)
+    sent = [parcels.Parcel(block, parcels.Kind.LETTER, 7, list(range(500))) for block in (0, 1)]
+    rows = list(parcels.rows(parcels.write(sent, [10, 11])))
+    assert max(len(row["data"]) for row in rows) == 100
+    assert parcels.read(rows[::-1]) == sent
+    with pytest.raises(sg.StorageError, match="is gone"):
+        parcels.read(rows[1:])
+
+
+@pytest.mark.oldest
+def test_each_block_gets_a_partition_of_its_own(spark):
+    keys = [(n, key) for n in (2, 3, 200) for key in parcels.join_keys(n)]
+    landed = spark.createDataFrame(keys, "n int, key int").select(F.pmod(F.hash("key"), "n"))
+    assert [row[0] for row in landed.collect()] == [i for n in (2, 3, 200) for i in range(n)]
+
+
+def record_plans(monkeypatch):
+    """Every frame that gets pinned from now on, with its partition count."""
+    plans, pin = [], store.Store.pin
+
+    def recording(self, frame, partitions, *arguments, **options):
+        kept = pin(self, frame, partitions, *arguments, **options)
+        plans.append((partitions, frame._jdf.queryExecution()))
+        return kept
+
+    monkeypatch.setattr(store.Store, "pin", recording)
+    return plans
+
+
+def operators(plan):
+    """The physical operators below one, in their final form, without entering caches."""
+    name = plan.getClass().getSimpleName()
+    if name == "AdaptiveSparkPlanExec":
+        return operators(plan.executedPlan())
+    if name.endswith("QueryStageExec"):
+        return operators(plan.plan())
+    children = plan.children()
+    return [name, *(n for i in range(children.size()) for n in operators(children.apply(i)))]
+
+
+def joins(plan):
+    name = plan.getClass().getSimpleName()
+    if name == "AdaptiveSparkPlanExec" or name.endswith("QueryStageExec"):
+        return joins(plan.executedPlan() if name.startswith("Adaptive") else plan.plan())
+    children = [plan.children().apply(i) for i in range(plan.children().size())]
+    return [*([plan] if "Join" in name else []), *(j for child in children for j in joins(child))]
+
+
+@pytest.mark.oldest
+def test_block_joins_shuffle_only_the_mail(spark, monkeypatch):
+    plans = record_plans(monkeypatch)
+    with path(spark, 9, blocks=2) as graph:
+        graph.run(smallest_label(), supersteps=3)
+    # The blocks, the start, and then one for each superstep: pinning its mail is its one shuffle.
+    assert len(plans) == 2 + 3
+    found = operators(plans[-1][1].executedPlan())
+    assert "ShuffledHashJoinExec" in found
+    assert not [name for name in found if "Exchange" in name]
+
+
+@pytest.mark.oldest
+def test_row_joins_leave_the_edges_in_place_and_run_no_python(spark, monkeypatch):
+    plans = record_plans(monkeypatch)
+    with path(spark, 9, blocks=2) as graph:
+        graph.run(smallest_label_in_columns(), supersteps=2)
+    plan = plans[-1][1].executedPlan()
+    [scatter] = [join for join in joins(plan) if "sender" in join.leftKeys().toString()]
+    assert not [name for name in operators(scatter) if "Exchange" in name]
+    assert "FilterExec" in operators(scatter.right())
+    assert "changed" in scatter.right().toString()
+    for _, each in plans:
+        assert not any(word in each.executedPlan().toString() for word in ("Python", "InArrow"))
+
+
+@pytest.mark.parametrize("form", ["blocks", "rows"])
+def test_plans_and_estimates_stay_flat(spark, monkeypatch, form):
+    plans = record_plans(monkeypatch)
+    with path(spark, 120, blocks=2 if form == "blocks" else 1) as graph:
+        if form == "blocks":
+            assert by_id(sg.shortest_paths(graph, 0))[120] == (120, 119)
+        else:
+            assert by_id(graph.run(smallest_label_in_columns(), supersteps=100).vertices)[120] == 20
+    second, hundredth = (plans[1 + number][1].optimizedPlan() for number in (2, 100))
+    assert hundredth.treeString().count("\n") == second.treeString().count("\n")
+    bits = [int(str(plan.stats().sizeInBytes())).bit_length() for plan in (second, hundredth)]
+    assert bits[1] <= bits[0] + 4
+
+
+def test_runs_leave_nothing_stored_and_the_users_cache_alone(spark):
+    edges = spark.sql("SELECT * FROM VALUES (1, 2), (2, 3), (3, 4), (4, 5) AS t(src, dst)").cache()
+    edges.count()
+    before = stored(spark)
+    with sg.Graph.from_edges(edges) as graph:
+        sg.connected_components(graph)
+        prepared = stored(spark)
+        results = [sg.connected_components(graph) for _ in range(49)]
+        assert stored(spark) <= prepared
+    with sg.Graph.from_edges(edges, settings=sg.Settings(blocks=2)) as graph:
+        results.append(graph.run(smallest_label(), supersteps=1).vertices)
+        results.append(graph.run(smallest_label_in_columns(), supersteps=1).vertices)
+        for failing in (smallest_label(fail_in=2), smallest_label_in_columns(fail_in=2)):
+            with pytest.raises(Exception, match=r"(?s)my own.*in superstep 2"):
+                graph.run(failing)
+    assert stored(spark) <= before
+    assert edges.storageLevel.useMemory
+    assert all(result.count() == 5 for result in results[-3:])
+    edges.unpersist()
+
+
+@pytest.mark.parametrize("small", [0, 10_000], ids=["stored", "local"])
+def test_results_outlive_their_graph(spark, monkeypatch, small):
+    monkeypatch.setattr(store, "SMALL_RESULT_ROWS", small)
+    graph = path(spark, 3)
+    derived = [
+        sg.connected_components(graph).select("component"),
+        graph.vertices.select("id"),
+        graph.edges.select("src"),
+    ]
+    graph.close()
+    graph.close()
+    spark.catalog.clearCache()
+    gc.collect()
+    for _ in range(2):
+        assert [sorted(row[0] for row in each.collect()) for each in derived] == [
+            [0] * 4,
+            [0, 1, 2, 3],
+            [0, 1, 2],
+        ]
+    assert graph.edge_count == 3
+
+
+def test_dropped_graphs_and_results_are_released(spark, monkeypatch):
+    monkeypatch.setattr(store, "SMALL_RESULT_ROWS", 0)
+    before = stored(spark)
+    graph = path(spark, 3)
+    result = sg.connected_components(graph)
+    assert len(stored(spark) - before) == 2
+    del graph
+    assert eventually(lambda: len(stored(spark) - before) == 1)
+    assert result.count() == 4
+    del result
+    assert eventually(
+        lambda: stored(spark) <= before, lambda: (gc.collect(), spark._jvm.System.gc())
+    )
+
+
+@pytest.mark.connect
+@pytest.mark.oldest
+@pytest.mark.parametrize("blocks", [1, 2])
+def test_scratch_is_private_and_emptied_after_a_failure(spark, tmp_path, blocks):
+    root = tmp_path / "my [scratch]"
+    with path(spark, 9, blocks=blocks, scratch=root) as graph:
+        with pytest.raises(KeyError, match=r"(?s)my own.*gather, in superstep 3"):
+            graph.run(smallest_label(fail_in=3))
+        assert {stat.S_IMODE(each.stat().st_mode) for each in root.iterdir()} == {0o700}
+    assert list(root.iterdir()) == []
+
+
+@pytest.mark.parametrize("program", [smallest_label, smallest_label_in_columns])
+def test_with_scratch_executors_store_nothing(spark, tmp_path, monkeypatch, program):
+    monkeypatch.setattr(store, "SMALL_RESULT_ROWS", 0)
+    before = stored(spark)
+    with path(spark, 2, blocks=2, scratch=tmp_path) as graph:
+        result = graph.run(program()).vertices
+        assert stored(spark) <= before
+    assert by_id(result) == {0: 0, 1: 0, 2: 0}
+
+
+def test_lost_files_are_an_error(spark, tmp_path):
+    def lose_state(totals):
+        newest = max(tmp_path.iterdir(), key=lambda each: each.stat().st_mtime_ns)
+        max(newest.glob("rows/*.parquet"), key=lambda each: each.stat().st_size).unlink()
+
+    program = smallest_label()
+    program.until = lose_state
+    with (
+        path(spark, 9, blocks=2, scratch=tmp_path) as graph,
+        pytest.raises(Exception, match="not exist"),
+    ):
+        graph.run(program)
+
+
+def test_scratch_of_dead_processes_is_cleared_and_that_of_live_ones_is_not(tmp_path):
+    def leave(ending):
+        code = "import os, sys; from sparkgraph.engine.scratch import Scratch\n"
+        code += f"Scratch(None, sys.argv[1]).create(); {ending}"
+        subprocess.run([sys.executable, "-c", code, tmp_path], check=True)
+
+    leave("")
+    assert list(tmp_path.iterdir()) == []
+    leave("os._exit(0)")
+    assert len(list(tmp_path.iterdir())) == 1
+    names = {
+        "live": f"sparkgraph-{scratch._machine()}-{os.getppid()}-{'0' * 32}",
+        "elsewhere": f"sparkgraph-{'0' * 12}-1-{'1' * 32}",
+        "expired": f"sparkgraph-{'0' * 12}-1-{'2' * 32}",
+        "foreign": "sparkgraph-notes",
+    }
+    for name in names.values():
+        (tmp_path / name).mkdir()
+    for old in ("expired", "foreign"):
+        os.utime(tmp_path / names[old], (1, 1))
+    scratch.Scratch(None, tmp_path)
+    assert {each.name for each in tmp_path.iterdir()} == set(names.values()) - {names["expired"]}

@@ -1,0 +1,119 @@
+import pytest
+from chispa import assert_df_equality
+from pyspark.sql import functions as F
+
+import sparkgraph as sg
+from tests.graphs import by_id
+
+EDGES = [("a", "b", 5.0), ("a", "c", 1.0), ("c", "b", 1.0)]
+
+
+@pytest.fixture(scope="module")
+def graph(spark):
+    names = {
+        id: {"name": id.upper(), "the.parent": up}
+        for id, up in zip("abcz", [None, *"azz"], strict=True)
+    }
+    with sg.testing.graph(spark, EDGES, names) as graph:
+        yield graph
+
+
+def program(**parts):
+    defaults = {
+        "initial": lambda v: {"distance": F.when(v.id == "a", 0.0)},
+        "scatter": lambda v, edge: v.distance + edge.weight,
+        "combine": F.min,
+        "gather": lambda v, offer: {"distance": F.least(v.distance, offer)},
+    }
+    return sg.Program(**defaults | parts)
+
+
+@pytest.mark.connect
+def test_it_ends_when_nothing_changes(spark, graph):
+    result = graph.run(program())
+    rows = [("a", 0.0), ("b", 2.0), ("c", 1.0), ("z", None)]
+    expected = spark.createDataFrame(rows, "id string, distance double")
+    assert_df_equality(result.vertices, expected, ignore_row_order=True, ignore_nullable=True)
+    assert (result.supersteps, result.converged) == (3, True)
+
+
+def test_a_test_for_change_decides_who_sends_but_not_what_is_stored(graph):
+    result = graph.run(program(changed=lambda old, new: new.distance > 3))
+    assert by_id(result.vertices) == {"a": 0, "b": 5, "c": 1, "z": None}
+    assert [step.changed for step in result.history] == [1, 0]
+
+
+@pytest.mark.oldest
+def test_nested_messages_any_combiner_and_any_aggregate(graph):
+    nested = program(
+        initial=lambda v: {"heard": None, "by name": F.create_map(v.name, F.lit(0))},
+        scatter=lambda v, edge: F.struct(v.name.alias("who"), F.array(edge.neighbor).alias("to")),
+        combine=lambda message: F.sort_array(F.collect_list(message)),
+        gather=lambda v, all: {
+            "heard": all,
+            "by name": F.create_map(v.totals["ends"].last, F.size(v.totals["ids"])),
+        },
+        aggregators={
+            "ids": lambda v: F.sort_array(F.collect_set(v.id)),
+            "ends": lambda v: F.struct(F.min(v.name).alias("first"), F.max(v.name).alias("last")),
+            "heard": sg.Sum(lambda v: F.when(v.id == "b", 1)),
+            "none": sg.Sum(lambda v: F.when(v.id == "?", 1)),
+            "all": sg.And(lambda v: v.id < "z"),
+            "any": sg.Or(lambda v: v.id < "z"),
+            "least": sg.Min(lambda v: v.id),
+            "most": sg.Max(lambda v: v.id),
+        },
+        until=lambda totals: totals["heard"] == 1,
+    )
+    result = graph.run(nested)
+    assert by_id(result.vertices)["b"] == ([("A", ["b"]), ("C", ["b"])], {"Z": 4})
+    assert (result.supersteps, result.converged) == (1, True)
+    assert list(result.aggregates.values()) == [
+        list("abcz"),
+        ("A", "Z"),
+        1,
+        0,
+        False,
+        True,
+        "a",
+        "z",
+    ]
+
+
+def test_messages_go_to_any_vertex_with_or_without_edges(graph):
+    both = program(
+        initial=lambda v: {"got": 0},
+        scatter=lambda v: [sg.Message(to=v["the.parent"], value=10), 1],
+        combine=F.sum,
+        gather=lambda v, total: {"got": total / 2},
+    )
+    assert by_id(graph.run(both, supersteps=1).vertices) == {"a": 5, "b": 1, "c": 0.5, "z": 10}
+
+
+def test_a_message_to_a_missing_vertex_names_it(graph):
+    lost = program(scatter=lambda v, edge: sg.Message(F.concat(edge.dst, F.lit("!")), v.distance))
+    with pytest.raises(
+        sg.ProgramError, match=r"(?s)sent to 'b!', which is not a vertex.*superstep 1"
+    ):
+        graph.run(lost)
+
+
+@pytest.mark.parametrize(
+    ("parts", "message"),
+    [
+        ({"scatter": lambda v, edge: edge.wieght}, "edge has no column 'wieght'.*'dst'.*'weight'"),
+        ({"scatter": lambda v: v.distanse}, "v has no column 'distanse'.*'name'.*'distance'"),
+        ({"scatter": lambda v: v.totals["x"]}, "no aggregate 'x'"),
+        ({"scatter": lambda v: (v.id, v.id)}, "Use F.struct"),
+        ({"scatter": lambda v: sg.Message(7, 1.0)}, "of type int, but the ids are of type string"),
+        ({"gather": lambda v, m: {"distanse": m}}, "'distanse', which initial did not create"),
+        ({"gather": lambda v, m: m}, "must return a dict"),
+        ({"initial": lambda v: {"id": 1}}, "cannot set 'id'"),
+        ({"aggregators": {"x": sg.Aggregator(max, 0, lambda v: v.id)}}, "runs no Python"),
+        ({"aggregators": {"x": sg.Sum()}}, "must say what to aggregate"),
+        ({"direction": "both"}, "'all', not 'both'"),
+    ],
+)
+def test_mistakes_are_named(graph, parts, message):
+    with pytest.raises(sg.SparkGraphError, match=message):
+        graph.run(program(**parts))
