@@ -1,11 +1,17 @@
 import os
-import socket
 import sys
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 from pyspark.sql import SparkSession
+
+pytest.register_assert_rewrite("tests.servers.fixtures")
+
+from tests.servers.fixtures import spark_settings  # noqa: E402
+from tests.servers.process import free_port  # noqa: E402
+
+pytest_plugins = ["tests.servers.fixtures"]
 
 ROOT = Path(__file__).parent.parent
 
@@ -21,12 +27,6 @@ def pytest_addoption(parser):
     parser.addoption("--connect", action="store_true", help="use a Spark Connect server")
 
 
-def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
-
-
 @pytest.fixture(scope="session")
 def spark(request, tmp_path_factory):
     """One session for the whole run. A task gets two attempts, so that retries can be tested."""
@@ -36,6 +36,7 @@ def spark(request, tmp_path_factory):
         .config("spark.driver.memory", "3g")
         .config("spark.sql.shuffle.partitions", "4")
         .config("spark.sql.warehouse.dir", str(tmp_path_factory.mktemp("warehouse")))
+        .config(map=spark_settings(request.session.items))
     )
     if request.config.getoption("--connect"):
         builder = (
