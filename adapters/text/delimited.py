@@ -16,22 +16,27 @@ from sparkgraph.adapters.text.survey import Survey, survey
 from sparkgraph.adapters.text.table import Field, find_tables
 from sparkgraph.errors import InputError
 from sparkgraph.io.column_names import Choice
-from sparkgraph.io.input_files import Paths, as_locations, list_files, reading
-from sparkgraph.io.inputs import InputContext, InputFormat, Reading
+from sparkgraph.io.input_files import (
+    FileInput,
+    Paths,
+    list_files,
+    reading,
+    refuse_partitions,
+)
+from sparkgraph.io.inputs import InputContext, Reading
 
 
-class _Delimited(InputFormat):
+class _Delimited(FileInput):
     def __init__(self, path: Paths, options: Options) -> None:
-        self.paths, self.options = as_locations(path), options
-
-    def __repr__(self) -> str:
-        return f"{type(self).__name__}({', '.join(map(repr, self.paths))})"
+        super().__init__(path)
+        self.options = options
 
     def load(self, context: InputContext) -> Reading:
         spark, options = context.spark, self.options
         files = list_files(spark, self.paths)
+        refuse_partitions(files)
         tables = find_tables(files, heads(spark, files), options)
-        with reading(", ".join(self.paths)):
+        with reading(self):
             surveys = [survey(Rows(t, options), read_lines(spark, t.files)) for t in tables]
         types = _column_types(surveys, options)
         frames = [_frame(each, types) for each in surveys]

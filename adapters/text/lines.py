@@ -117,7 +117,11 @@ def account_for(count: int, first: str, problem: str, skip: bool) -> tuple[str, 
     lines = f"{count:,} bad line{'s' * (count != 1)}"
     if skip:
         return (f"Skipped {lines}, such as {first}: {problem}.",)
-    raise InputError(
+    raise bad_line(first, problem, lines)
+
+
+def bad_line(first: str, problem: str, lines: str = "such lines") -> InputError:
+    return InputError(
         f"Cannot read the line {first}: {problem}. Correct it, or pass skip_bad_lines=True to "
         f"leave out {lines}."
     )

@@ -13,6 +13,7 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
 from sparkgraph.adapters.text import numbers
+from sparkgraph.adapters.text.checks import once
 from sparkgraph.adapters.text.dialect import BLANKS, character_class
 from sparkgraph.adapters.text.layout import COMMENT, MARKED
 from sparkgraph.adapters.text.lines import BOM, NOT_TEXT, is_text, literal
@@ -21,6 +22,11 @@ from sparkgraph.adapters.text.table import Field, Table
 
 # What a line is. A TAGGED row has a comment mark before both its ids, a MARKED one before one.
 PLAIN, HEADER, IGNORED, OTHER, ROW, TAGGED, MARKED_ROW, BAD = range(8)
+
+_BAD_QUOTES = (
+    "its quotes do not enclose whole fields (if they are ordinary characters, pass quotes=False; "
+    "a field that spans lines needs CsvInput with multiLine=True)"
+)
 
 
 class Rows:
@@ -90,11 +96,10 @@ class Rows:
         separator = character_class(table.dialect.separator)
         cut = F.split(F.replace(self.line, F.lit('"'), F.lit("")), separator)
         parts = F.when(self.is_plain, cut).otherwise(table.dialect.split_column(self.line))
-        # A generator keeps the optimiser from copying its input into every use of its output.
-        split = lines.select("*", F.explode(F.array(parts)).alias("parts"))
+        split = once(lines, "parts", parts)
         texts = {f"f{field.position}": self._text(field) for field in table.fields}
         checked = split.withColumns(texts).withColumn("problem", self._problem())
-        return checked.select("*", F.explode(F.array(self._kind())).alias("kind"))
+        return once(checked, "kind", self._kind())
 
     def _text(self, field: Field) -> Column:
         text = self.table.dialect.unquote(F.get("parts", field.position))
@@ -115,7 +120,7 @@ class Rows:
         )
         problem = (
             F.when(~is_text(self.line), NOT_TEXT)
-            .when(parts.isNull(), "its quotes do not enclose whole fields (see quotes=False)")
+            .when(parts.isNull(), _BAD_QUOTES)
             .when(ragged, count)
         )
         for field in table.fields:

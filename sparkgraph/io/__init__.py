@@ -12,21 +12,12 @@ from sparkgraph.io.output import (
 )
 from sparkgraph.io.recovery import Recovery, readable_paths, recover
 from sparkgraph.io.write import check_outputs
+from sparkgraph.io.inputs import InputContext, InputFormat, Reading
+from sparkgraph.io.read import read_edges, read_vertices
+from sparkgraph.io.split_inputs import EdgeInputFormat, Initialized, InputSplit, VertexInputFormat, VertexValueInputFormat
+from sparkgraph.io.wrappers import Filtered, ReverseEdgeDuplicator
+from sparkgraph.io.pruning import Pruned
+from sparkgraph.io.grouping import SplitGrouper
+from sparkgraph.io.initializer import InputConfigureVertexTasksEvent, InputDataInformationEvent, InputInitializer, InputInitializerContext, InputInitializerEvent, InputUpdatePayloadEvent, SplitGroup, Stage, VertexState, VertexStateUpdate
 
-__all__ = [
-    "EdgeOutputFormat",
-    "EdgeWriter",
-    "FileOutputCommitter",
-    "FileOutputFormat",
-    "JobContext",
-    "OutputCommitter",
-    "OutputFormat",
-    "Receipt",
-    "Recovery",
-    "TaskContext",
-    "VertexOutputFormat",
-    "VertexWriter",
-    "check_outputs",
-    "readable_paths",
-    "recover",
-]
+__all__ = ['EdgeInputFormat', 'EdgeOutputFormat', 'EdgeWriter', 'FileOutputCommitter', 'FileOutputFormat', 'Filtered', 'Initialized', 'InputConfigureVertexTasksEvent', 'InputContext', 'InputDataInformationEvent', 'InputFormat', 'InputInitializer', 'InputInitializerContext', 'InputInitializerEvent', 'InputSplit', 'InputUpdatePayloadEvent', 'JobContext', 'OutputCommitter', 'OutputFormat', 'Pruned', 'Reading', 'Receipt', 'Recovery', 'ReverseEdgeDuplicator', 'SplitGroup', 'SplitGrouper', 'Stage', 'TaskContext', 'VertexInputFormat', 'VertexOutputFormat', 'VertexState', 'VertexStateUpdate', 'VertexValueInputFormat', 'VertexWriter', 'check_outputs', 'read_edges', 'read_vertices', 'readable_paths', 'recover']

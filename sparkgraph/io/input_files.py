@@ -17,10 +17,13 @@ from pyspark.sql import DataFrameReader, SparkSession
 from sparkgraph import storage
 from sparkgraph.errors import ArgumentError, InputError
 from sparkgraph.failures import surfacing
+from sparkgraph.io.inputs import InputFormat
 from sparkgraph.io.recovery import readable_paths
 from sparkgraph.storage import Entry, FileSystem, paths
 
 Paths = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
+
+_TABLE_LOGS = {"_delta_log": "Delta", ".hoodie": "Hudi"}
 
 
 @dataclass(frozen=True)
@@ -35,13 +38,32 @@ class InputFile:
     def __str__(self) -> str:
         return self.path.removeprefix("file://")
 
+    @property
+    def partitions(self) -> list[str]:
+        """The keys of the ``key=value`` directories between the one that was named and the file."""
+        below = self.path.removeprefix(self.directory[0]) if self.directory else ""
+        return [name.partition("=")[0] for name in below.split("/")[:-1] if name]
+
+
+class FileInput(InputFormat):
+    """A format that reads a file, a directory or a glob, or a list of them."""
+
+    def __init__(self, path: Paths) -> None:
+        self.paths = as_locations(path)
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({', '.join(map(repr, self.paths))})"
+
+    def __str__(self) -> str:
+        return ", ".join(self.paths[:3]) + " and more" * (len(self.paths) > 3)
+
 
 def as_locations(path: Paths) -> tuple[str, ...]:
     """One path or several, as text."""
     several: Sequence[Any] = path if isinstance(path, list | tuple) else [path]
     if not several or not all(isinstance(each, str | os.PathLike) for each in several):
         raise ArgumentError(f"path is {path!r}. Give a path, or a list of at least one.")
-    return tuple(os.fspath(each) for each in several)
+    return tuple(map(os.fspath, several))
 
 
 def list_files(spark: SparkSession, locations: Sequence[str]) -> list[InputFile]:
@@ -82,6 +104,11 @@ def _contents(system: FileSystem, directory: str) -> list[Entry]:
     """A directory's files, and those of its ``key=value`` partitions."""
     files = []
     for entry in sorted(system.children(directory), key=lambda each: each.path):
+        if entry.name in _TABLE_LOGS:
+            raise InputError(
+                f"{directory} is a {_TABLE_LOGS[entry.name]} table, whose files may hold rows that "
+                "were deleted. Read it through the catalog, with TableInput."
+            )
         if _is_hidden(entry):
             continue
         if entry.is_directory and "=" not in entry.name:
@@ -91,6 +118,15 @@ def _contents(system: FileSystem, directory: str) -> list[Entry]:
             )
         files += _contents(system, entry.path) if entry.is_directory else [entry]
     return files
+
+
+def refuse_partitions(files: list[InputFile]) -> None:
+    """A ``key=value`` directory holds a column that the lines lack, and it might be an id."""
+    if file := next((each for each in files if each.partitions), None):
+        raise InputError(
+            f"{file} lies in a directory that holds its column {file.partitions[0]!r}. Only "
+            "CsvInput, ParquetInput and OrcInput read that. To do without it, use a pattern."
+        )
 
 
 def spark_paths(files: Sequence[InputFile]) -> list[str]:

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Literal
 
 from pyspark.sql import DataFrame, SparkSession
@@ -19,11 +19,11 @@ KEYS: dict[Role, tuple[str, ...]] = {"vertices": ("id",), "edges": ("src", "dst"
 
 @dataclass(frozen=True)
 class InputContext:
-    """What an input is read for. ``sources`` are the named frames that its initializer may use."""
+    """What an input is read for. An edge input is also given the vertices, if there are any."""
 
     spark: SparkSession
     role: Role
-    sources: Mapping[str, Callable[[], DataFrame]] = field(default_factory=dict)
+    vertices: DataFrame | None = None
 
 
 @dataclass(frozen=True)
@@ -32,9 +32,9 @@ class Reading:
 
     Attributes:
         frame: The vertices (``id``) or the edges (``src``, ``dst``), with any other columns.
-        adjacency: Whether the vertices hold their out-edges, in the column ``edges``: an array
-            of structs with ``dst`` and any other fields.
+        adjacency: Whether the vertices hold their out-edges; see ``InputFormat.adjacency``.
         vertices: The vertices that an edge input declares besides, lone ones among them.
+        complete: Whether those must include every end of its edges.
         directed: Whether the edges have a direction, if the input says so.
         notes: What was understood, a sentence each, for people to check.
         skipped: How many bad lines were left out, on request.
@@ -43,6 +43,7 @@ class Reading:
     frame: DataFrame
     adjacency: bool = False
     vertices: DataFrame | None = None
+    complete: bool = False
     directed: bool | None = None
     notes: tuple[str, ...] = ()
     skipped: int = 0
@@ -53,6 +54,10 @@ class InputFormat(ABC):
 
     #: What the format can be read as.
     roles: tuple[Role, ...] = ("vertices", "edges")
+
+    #: Whether its vertices hold their out-edges, in the column ``edges``: an array of structs
+    #: with ``dst`` and any other fields. Such a format can be passed as edges too.
+    adjacency = False
 
     @abstractmethod
     def load(self, context: InputContext) -> Reading:

@@ -10,7 +10,7 @@ import pytest
 
 from sparkgraph.adapters.text import EdgeList, VertexList
 from sparkgraph.errors import InputError
-from tests.inputs.helpers import load, ordered, rows
+from tests.inputs.helpers import EVERYWHERE, load, ordered, rows
 
 # More than the driver looks at, so that what follows is seen by Spark alone.
 MANY = [(n, n + 1) for n in range(10_000, 13_000)]
@@ -54,7 +54,6 @@ CASES = {
     "grouped thousands": ("a;b;1.234\nb;c;2,5\n", [("a", "b", 1234.0), ("b", "c", 2.5)]),
 }
 TELLING = ("snap", "spreadsheet", "hashtags")
-EVERYWHERE = [pytest.mark.connect, pytest.mark.oldest]
 
 
 @pytest.mark.parametrize(

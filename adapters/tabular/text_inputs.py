@@ -1,0 +1,131 @@
+"""CSV and JSON Lines, whose columns have names but no stated types."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from pyspark.sql import DataFrame, DataFrameReader, SparkSession
+from pyspark.sql import functions as F
+from pyspark.sql import types as T
+
+from sparkgraph.adapters.tabular.inputs import TabularFiles, as_text, narrowed
+from sparkgraph.adapters.text.checks import Checked, content, once
+from sparkgraph.adapters.text.delimited import EdgeList, VertexList
+from sparkgraph.adapters.text.lines import read_lines
+from sparkgraph.errors import ArgumentError, InputError
+from sparkgraph.io.column_names import Choice
+from sparkgraph.io.input_files import (
+    InputFile,
+    Paths,
+    list_files,
+    refuse_partitions,
+    spark_paths,
+    strict_reader,
+)
+from sparkgraph.io.inputs import KEYS, InputContext, Reading, Role
+
+_SPARK_CSV = frozenset(["multiLine", "sep", "encoding", "quote", "escape", "nullValue", "lineSep"])
+_NO_OBJECT = "it is not one whole JSON object, as each line of JSON Lines must be"
+
+
+class CsvInput(TabularFiles):
+    """CSV files with a header. ``id``, ``src`` and ``dst`` are as for ``TableInput``.
+
+    They are read as by ``EdgeList``, with ``header=True`` and no comments, and take its options.
+    Partitioned directories, and any options of Spark's such as ``multiLine=True``, ``sep`` or
+    ``encoding``, go to Spark's CSV reader, which finds nothing out and fails at a bad line.
+    """
+
+    format = "csv"
+    _OWN = frozenset(
+        ["id_type", "separator", "decimal", "comments", "quotes", "types", "skip_bad_lines"]
+    )
+
+    def __init__(
+        self,
+        path: Paths,
+        *,
+        id: Choice = None,
+        src: Choice = None,
+        dst: Choice = None,
+        **options: Any,
+    ) -> None:
+        super().__init__(path, id=id, src=src, dst=dst)
+        self.options = options
+        if unknown := [name for name in options if name not in self._OWN | _SPARK_CSV]:
+            known = ", ".join(sorted(self._OWN | _SPARK_CSV))
+            raise ArgumentError(f"CsvInput has no option {unknown[0]!r}. It has: {known}.")
+
+    def load(self, context: InputContext) -> Reading:
+        files = list_files(context.spark, self.paths)
+        if self.options.keys() & _SPARK_CSV or any(file.partitions for file in files):
+            if own := sorted(self.options.keys() & self._OWN):
+                raise ArgumentError(f"{self} needs Spark's CSV reader, which has no {own[0]}=.")
+            return super().load(context)
+        keys = dict(zip(KEYS[context.role], self.choices[context.role], strict=True))
+        options: dict[str, Any] = {"header": True, "comments": False, **keys, **self.options}
+        kind = EdgeList if context.role == "edges" else VertexList
+        return kind(self.paths, **options).load(context)
+
+    def _reader(self, spark: SparkSession) -> DataFrameReader:
+        strict = {"header": "true", "escape": '"', "mode": "FAILFAST", "enforceSchema": "false"}
+        return strict_reader(spark).format("csv").options(**strict | self.options)
+
+    def _scan(self, spark: SparkSession, files: list[InputFile], role: Role) -> DataFrame:
+        schema = self._reader(spark).load(spark_paths(files)).schema
+        frame = self._reader(spark).schema(as_text(schema, schema.names)).load(spark_paths(files))
+        keys = self._keys(schema.names, role)
+        return narrowed(frame, keys, [name for name in schema.names if name not in keys])
+
+
+class JsonInput(TabularFiles):
+    """JSON Lines: an object on each line. ``id``, ``src`` and ``dst`` are as for ``TableInput``.
+
+    Ids are longs if all are integers that fit, and otherwise strings.
+    """
+
+    format = "json"
+
+    def __init__(
+        self,
+        path: Paths,
+        *,
+        id: Choice = None,
+        src: Choice = None,
+        dst: Choice = None,
+        skip_bad_lines: bool = False,
+    ) -> None:
+        super().__init__(path, id=id, src=src, dst=dst)
+        self.skip_bad_lines = skip_bad_lines
+
+    def _keys(self, columns: list[str], role: Role) -> list[str]:
+        # Spark sorts the fields, so their order says nothing of which is which.
+        forward = super()._keys(columns, role)
+        if forward != super()._keys(columns[::-1], role):
+            raise InputError(
+                f"Cannot tell the {' and '.join(KEYS[role])} among the fields {columns} of {self}. "
+                f"Name them with {'= and '.join(KEYS[role])}=."
+            )
+        return forward
+
+    def _read(self, spark: SparkSession, role: Role) -> Reading | None:
+        files = list_files(spark, self.paths)
+        refuse_partitions(files)
+        lines = content(read_lines(spark, files))
+        reader = strict_reader(spark).option("mode", "DROPMALFORMED")
+        schema = reader.json(spark_paths(files)).schema if files else T.StructType()
+        if not schema.names:
+            Checked(lines, F.lit(_NO_OBJECT), self, skip=False)
+            return None
+        keys = self._keys(schema.names, role)
+        inexact = [k for k in keys if isinstance(schema[k].dataType, T.FractionalType)]
+        # Spark stops reading after one value. In brackets of ours, a second one shows.
+        bracketed = F.concat(F.lit("["), F.col("line"), F.lit("]"))
+        lines = once(lines, "all", F.from_json(bracketed, T.ArrayType(as_text(schema, inexact))))
+        record = F.get("all", 0)
+        problem = F.when(record.isNull() | (F.size("all") != 1), _NO_OBJECT)
+        for key in keys:
+            problem = problem.when(record.getField(key).isNull(), f"it has no {key!r}")
+        checked = Checked(lines, problem, self, self.skip_bad_lines)
+        frame = checked.good.select(record.alias("record")).select("record.*")
+        return Reading(frame, notes=checked.notes, skipped=checked.skipped)

@@ -1,0 +1,57 @@
+"""The checking pass of the formats whose lines have a fixed grammar."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from pyspark.sql import Column, DataFrame
+from pyspark.sql import functions as F
+
+from sparkgraph.adapters.text.lines import NOT_TEXT, account_for, describe, example, is_text
+from sparkgraph.io.input_files import reading
+
+
+class Checked:
+    """Lines that were all looked at once. ``problem`` says why one is bad, or is null.
+
+    Attributes:
+        good: The lines without a problem.
+        totals: Their number, as ``lines``, and the further aggregates over them, by name.
+    """
+
+    def __init__(
+        self, lines: DataFrame, problem: Column, where: object, skip: bool, **aggregates: Column
+    ) -> None:
+        problem = F.when(~is_text(F.col("line")), NOT_TEXT).otherwise(problem)
+        judged = lines.withColumns(
+            {"position": F.monotonically_increasing_id(), "problem": problem}
+        )
+        is_bad = F.col("problem").isNotNull()
+        summary = judged.groupBy(is_bad.alias("bad")).agg(
+            F.count("*").alias("lines"),
+            example(is_bad, F.col("problem")).alias("first"),
+            *(value.alias(name) for name, value in aggregates.items()),
+        )
+        with reading(where):
+            found = {each.bad: each.asDict() for each in summary.collect()}
+        self.totals: dict[str, Any] = found.get(False, dict.fromkeys(aggregates) | {"lines": 0})
+        self.good, self.skipped = lines, 0
+        self.notes: tuple[str, ...] = ()
+        if bad := found.get(True):
+            self.good, self.skipped = lines.where(problem.isNull()), bad["lines"]
+            self.notes = account_for(
+                self.skipped, describe(bad["first"]), bad["first"].problem, skip
+            )
+
+
+def once(lines: DataFrame, name: str, value: Column) -> DataFrame:
+    """Add a costly column. As a generator's output, it is not copied into each of its uses."""
+    return lines.select("*", F.explode(F.array(value)).alias(name))
+
+
+def content(lines: DataFrame, comment: str | None = None) -> DataFrame:
+    """The lines that are neither blank nor start with a comment's pattern, without their BOM."""
+    skipped = r"\A[\s\ufeff]*+(?:\z" + (f"|{comment})" if comment else ")")
+    line = F.col("line")
+    bare = F.when(line.startswith("\ufeff"), F.expr("substring(line, 2)")).otherwise(line)
+    return lines.where(~line.rlike(skipped)).withColumn("line", bare)

@@ -1,0 +1,187 @@
+"""Text formats whose lines are parsed in Python: a subclass supplies only ``parse_line``."""
+
+from __future__ import annotations
+
+import base64
+import functools
+import json
+from abc import abstractmethod
+from collections.abc import Iterator
+from types import SimpleNamespace
+from typing import Any
+
+import pyarrow as pa
+from pyspark.sql import DataFrame
+from pyspark.sql.types import StructType
+
+from sparkgraph.adapters.text import writable
+from sparkgraph.adapters.text.checks import content
+from sparkgraph.adapters.text.lines import NOT_TEXT, account_for, bad_line, describe, read_lines
+from sparkgraph.errors import InputError
+from sparkgraph.failures import carrying
+from sparkgraph.io.input_files import FileInput, Paths, list_files, reading
+from sparkgraph.io.inputs import InputContext, Reading, one_of
+from sparkgraph.io.records import Batcher, parse_schema
+from sparkgraph.io.split_inputs import EdgeInputFormat, VertexInputFormat, VertexValueInputFormat
+
+Batches = Iterator[pa.RecordBatch]
+
+#: What a parser raises for a malformed line. Any other error is a fault of its own.
+_MALFORMED = (ValueError, LookupError, TypeError, ArithmeticError, InputError)
+
+
+class _ParsedLines(FileInput):
+    schema: StructType | str
+
+    def __init__(self, path: Paths, *, skip_bad_lines: bool = False) -> None:
+        super().__init__(path)
+        self.skip_bad_lines = skip_bad_lines
+
+    @abstractmethod
+    def parse_line(self, line: str) -> Any:
+        """A line's record, as a tuple or a dict, or None if it has none, as a comment does.
+
+        It runs in tasks, and never sees a blank line. A ``ValueError``, ``LookupError``,
+        ``TypeError`` or ``ArithmeticError`` marks the line as bad.
+        """
+
+    def load(self, context: InputContext) -> Reading:
+        spark, name = context.spark, type(self).__name__
+        schema = parse_schema(spark, self.schema, name)
+        lines = content(read_lines(spark, list_files(spark, self.paths)))
+        lines = lines.selectExpr("binary(line) AS text", "file")
+        parse = functools.partial(self._parse, Batcher(schema, name))
+        frame = lines.mapInArrow(carrying(parse), schema)
+        count, notes = self._count_bad_lines(lines) if self.skip_bad_lines else (0, ())
+        return Reading(frame, notes=notes, skipped=count)
+
+    def _records(self, batches: Batches, bad: SimpleNamespace | None) -> Iterator[Any]:
+        """The records. Bad lines are tallied in ``bad``; without it the first is an error."""
+        for batch in batches:
+            for index, text in enumerate(batch.column("text").to_pylist()):
+                try:
+                    record = self.parse_line(text.decode())
+                except _MALFORMED as error:
+                    if bad is None or not bad.count:
+                        first = describe(
+                            SimpleNamespace(text=text, file=batch["file"][index].as_py())
+                        )
+                        problem = _explain(error, text)
+                        if bad is None:
+                            raise bad_line(first, problem) from error
+                        bad.first, bad.problem = first, problem
+                    bad.count += 1
+                else:
+                    if record is not None:
+                        yield record
+
+    def _parse(self, batcher: Batcher, batches: Batches) -> Batches:
+        bad = SimpleNamespace(count=0) if self.skip_bad_lines else None
+        return batcher.batches(self._records(batches, bad))
+
+    def _count_bad_lines(self, lines: DataFrame) -> tuple[int, tuple[str, ...]]:
+        def tally(batches: Batches) -> Batches:
+            bad = SimpleNamespace(count=0)
+            for _ in self._records(batches, bad):
+                pass
+            if bad.count:
+                yield pa.RecordBatch.from_pydict({key: [value] for key, value in vars(bad).items()})
+
+        with reading(self):
+            found = lines.mapInArrow(
+                carrying(tally), "count long, first string, problem string"
+            ).collect()
+        count = sum(each["count"] for each in found)
+        return count, account_for(count, found[0].first, found[0].problem, True) if found else ()
+
+
+def _explain(error: Exception, text: bytes) -> str:
+    if (isinstance(error, UnicodeDecodeError) and error.object == text) or b"\0" in text:
+        return NOT_TEXT
+    said = str(error)[:200].rstrip(".")
+    return said if type(error) in (ValueError, InputError) else f"{type(error).__name__}: {said}"
+
+
+class TextEdgeInputFormat(_ParsedLines):
+    """Edges in text files, one a line. Set ``schema`` if it is not the default.
+
+    Example::
+
+        class Arrows(TextEdgeInputFormat):
+            schema = "src string, dst string"
+
+            def parse_line(self, line):
+                source, target = line.split(" -> ")
+                return source, target
+    """
+
+    roles = ("edges",)
+    schema = EdgeInputFormat.schema
+
+
+class TextVertexValueInputFormat(_ParsedLines):
+    """Vertices in text files, one a line, without edges."""
+
+    roles = ("vertices",)
+    schema = VertexValueInputFormat.schema
+
+
+class TextVertexInputFormat(_ParsedLines):
+    """Vertices in text files, one a line, each with its out-edges in the column ``edges``."""
+
+    roles = ("vertices",)
+    adjacency = True
+    schema = VertexInputFormat.schema
+
+
+class JsonBase64(TextVertexInputFormat):
+    """Giraph's JSON objects of Base64 Writables: ``vertexId``, ``vertexValue`` and ``edgeArray``.
+
+    The data does not record its types, so each is named: ``"long"``, ``"int"``, ``"double"``,
+    ``"float"``, ``"boolean"``, ``"string"``, or for a value or weight ``"null"``. A type of
+    another width is noticed; a long taken for a double cannot be.
+    """
+
+    def __init__(
+        self,
+        path: Paths,
+        *,
+        id_type: str = "long",
+        value_type: str = "double",
+        weight_type: str = "double",
+        skip_bad_lines: bool = False,
+    ) -> None:
+        super().__init__(path, skip_bad_lines=skip_bad_lines)
+        one_of("id_type", id_type, writable.KINDS[:-1])
+        one_of("value_type", value_type, writable.KINDS)
+        one_of("weight_type", weight_type, writable.KINDS)
+        self.id_type, self.value_type, self.weight_type = id_type, value_type, weight_type
+        value = f"value {value_type}, " * (value_type != "null")
+        weight = f", weight {weight_type}" * (weight_type != "null")
+        self.schema = f"id {id_type}, {value}edges array<struct<dst {id_type}{weight}>>"
+
+    def parse_line(self, line: str) -> Any:
+        record = json.loads(line)
+        for key, kind in (("vertexId", str), ("vertexValue", str), ("edgeArray", list)):
+            if not isinstance(record, dict) or not isinstance(record.get(key), kind):
+                raise ValueError(f"it is not a JSON object with a {kind.__name__} as {key}")
+        edges = [_decode(each, self.id_type, self.weight_type) for each in record["edgeArray"]]
+        own = _decode(record["vertexId"], self.id_type)
+        return *own, *_decode(record["vertexValue"], self.value_type), edges
+
+
+def _decode(text: str, *kinds: str) -> list[Any]:
+    """The Writables in some Base64, without the null ones."""
+    data, offset, values = base64.b64decode("".join(str.split(text)), validate=True), 0, []
+    try:
+        for kind in kinds:
+            value, offset = writable.decode(kind, data, offset)
+            values += [value] * (kind != "null")
+    except ValueError:
+        offset = -1
+    if offset != len(data):
+        raise ValueError(
+            f"the {len(data)} bytes of {text!r:.40} are not a {' and a '.join(kinds)}; check "
+            "id_type, value_type and weight_type"
+        )
+    return values

@@ -1,0 +1,148 @@
+"""Giraph's text inputs, in which a line is a row of tokens of known types."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+
+from pyspark.sql import Column, DataFrame
+from pyspark.sql import functions as F
+
+from sparkgraph.adapters.text.checks import Checked, content, once
+from sparkgraph.adapters.text.dialect import character_class
+from sparkgraph.adapters.text.layout import COMMENT, MARKED
+from sparkgraph.adapters.text.lines import read_lines
+from sparkgraph.errors import InputError
+from sparkgraph.io.input_files import FileInput, Paths, list_files
+from sparkgraph.io.inputs import InputContext, Reading, one_of
+
+ID_TYPES = ("long", "int", "string")
+VALUE_TYPES = (None, "long", "int", "double", "float", "boolean", "string")
+
+
+def typed(token: str, kind: str) -> str:
+    """SQL for a token's value: null if it is none of that type."""
+    return token if kind == "string" else f"try_cast({token} AS {kind})"
+
+
+def misfit(token: str, kind: str, *, is_id: bool) -> str:
+    """SQL for what is wrong with a token, or null. A value may be absent, but an id may not."""
+    if is_id:
+        fits = f"{token} != ''" if kind == "string" else f"{typed(token, kind)} IS NOT NULL"
+    else:
+        fits = f"{typed(token, kind)} IS NOT NULL OR {token} IN ('', '(null)')"
+    what = f"{'id' if is_id else 'value'} of type {kind}"
+    return f"if({fits}, NULL, concat('\"', left({token}, 50), '\" is no {what}'))"
+
+
+class Tokens(FileInput):
+    """Lines of tokens, in the array ``t``."""
+
+    def __init__(
+        self,
+        path: Paths,
+        *,
+        id_type: str = "long",
+        delimiter: str | None = None,
+        skip_bad_lines: bool = False,
+    ) -> None:
+        super().__init__(path)
+        one_of("id_type", id_type, ID_TYPES)
+        self.id_type, self.delimiter, self.skip_bad_lines = id_type, delimiter, skip_bad_lines
+
+    @abstractmethod
+    def _problems(self) -> list[str]:
+        """SQL for each thing that can be wrong with a line's tokens, null where it is not."""
+
+    @abstractmethod
+    def _columns(self) -> list[str]:
+        """SQL for the frame's columns."""
+
+    def _aggregates(self) -> dict[str, Column]:
+        return {}
+
+    def _finish(self, frame: DataFrame, checked: Checked) -> Reading:
+        ignored = f"Ignored all but the first two tokens of the lines of {self}."
+        notes = checked.notes + (ignored,) * ((checked.totals["widest"] or 0) > 2)
+        return Reading(frame, notes=notes, skipped=checked.skipped)
+
+    def _split(self, lines: DataFrame) -> DataFrame:
+        line, delimiter = F.col("line"), self.delimiter
+        if delimiter is None:
+            return once(lines, "t", F.regexp_extract_all(line, F.lit(r"[^ \t]+"), 0))
+        pattern = character_class(delimiter) if len(delimiter) == 1 else delimiter
+        trimmed = F.regexp_replace(line, rf"(?:{pattern})++\z", "")
+        return once(lines, "t", F.split(trimmed, pattern))
+
+    def _problem(self) -> Column:
+        shown = "blanks" if self.delimiter is None else repr(self.delimiter)
+        problem = F.coalesce(*map(F.expr, self._problems()))
+        return F.concat(problem, F.lit(f" (split at {shown}; see delimiter= and id_type=)"))
+
+    def load(self, context: InputContext) -> Reading:
+        lines = read_lines(context.spark, list_files(context.spark, self.paths))
+        lines = self._split(content(lines, COMMENT if self.id_type == "string" else MARKED))
+        aggregates = self._aggregates() | {
+            "widest": F.max(F.size("t")),
+            "separated": F.bool_and(F.col("line").rlike("[,;|]")),
+        }
+        checked = Checked(lines, self._problem(), self, self.skip_bad_lines, **aggregates)
+        if checked.totals["widest"] == 1 and checked.totals["separated"] and not self.delimiter:
+            raise InputError(
+                f"No line of {self} has a blank, but each has a comma, semicolon or bar. Pass that "
+                "as delimiter=, or if the lines are ids, delimiter=' '."
+            )
+        return self._finish(checked.good.selectExpr(*self._columns()), checked)
+
+    def _id(self, position: int, name: str) -> str:
+        return f"{typed(f'get(t, {position})', self.id_type)} AS {name}"
+
+    def _bad_id(self, position: int) -> str:
+        return misfit(f"get(t, {position})", self.id_type, is_id=True)
+
+
+class VertexValues(Tokens):
+    """A vertex on each line: ``id value``, and further tokens are ignored.
+
+    With ``value_type=None`` a line is an id and no more. The options are those of
+    ``AdjacencyList``. Unlike ``VertexList``, this takes nothing for a header.
+    """
+
+    roles = ("vertices",)
+
+    def __init__(
+        self,
+        path: Paths,
+        *,
+        id_type: str = "long",
+        value_type: str | None = "double",
+        delimiter: str | None = None,
+        skip_bad_lines: bool = False,
+    ) -> None:
+        super().__init__(path, id_type=id_type, delimiter=delimiter, skip_bad_lines=skip_bad_lines)
+        one_of("value_type", value_type, VALUE_TYPES)
+        self.value_type = value_type
+
+    def _problems(self) -> list[str]:
+        if not self.value_type:
+            return [self._bad_id(0), "if(size(t) > 1, 'it holds more than an id', NULL)"]
+        value = misfit("get(t, 1)", self.value_type, is_id=False)
+        return [self._bad_id(0), "if(size(t) < 2, 'it has no value', NULL)", value]
+
+    def _columns(self) -> list[str]:
+        values = [f"{typed('get(t, 1)', self.value_type)} AS value"] if self.value_type else []
+        return [self._id(0, "id"), *values]
+
+
+class EdgePairs(Tokens):
+    """An edge on each line: ``source target``, and further tokens are ignored.
+
+    The options are those of ``AdjacencyList``. Unlike ``EdgeList``, this guesses nothing.
+    """
+
+    roles = ("edges",)
+
+    def _problems(self) -> list[str]:
+        return [self._bad_id(0), "if(size(t) < 2, 'it has no target', NULL)", self._bad_id(1)]
+
+    def _columns(self) -> list[str]:
+        return [self._id(0, "src"), self._id(1, "dst")]

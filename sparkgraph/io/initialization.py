@@ -1,0 +1,243 @@
+"""Runs an initializer and its stages, and turns its events into the tasks of a read."""
+
+from __future__ import annotations
+
+import functools
+import pickle
+import queue
+import threading
+import time
+import uuid
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import pyarrow as pa
+from pyspark import TaskContext, cloudpickle
+from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import functions as F
+
+from sparkgraph import jvm
+from sparkgraph.errors import ArgumentError, InputError
+from sparkgraph.failures import carrying, surfacing
+from sparkgraph.io.initializer import (
+    Event,
+    InputConfigureVertexTasksEvent,
+    InputDataInformationEvent,
+    InputInitializer,
+    InputInitializerContext,
+    InputInitializerEvent,
+    InputUpdatePayloadEvent,
+    SplitGroup,
+    Stage,
+    VertexState,
+    VertexStateUpdate,
+)
+from sparkgraph.io.inputs import InputContext, InputFormat
+
+Factory = Callable[[InputInitializerContext], InputInitializer]
+
+_FINAL = (VertexState.SUCCEEDED, VertexState.FAILED, VertexState.KILLED)
+
+
+@dataclass(frozen=True)
+class Setup:
+    """An initializer and all that it is to run with."""
+
+    factory: Factory
+    payload: Any = None
+    stages: Mapping[str, Stage] = field(default_factory=dict)
+    slots: int | None = None
+    timeout: float | None = None
+
+
+@dataclass(frozen=True)
+class Assignment:
+    """What an initializer decided: the splits of each task, and the format's payload."""
+
+    tasks: list[list[Any]]
+    payload: Any
+    initializer: InputInitializer
+
+
+def initialize(source: Any, setup: Setup, context: InputContext) -> Assignment:
+    """Run the initializer of a split-based format to its end."""
+    slots = setup.slots or _slots(context.spark)
+    frames = {name: stage_frame(stage, context) for name, stage in setup.stages.items()}
+    run = _Run(context.spark, source, setup, slots)
+    events = run.finish(frames)
+    return Assignment(*_assign(events, source.payload, run.name), run.initializer)
+
+
+def stage_frame(stage: Stage, context: InputContext) -> DataFrame:
+    """The DataFrame that a stage runs."""
+    source = stage.source
+    if isinstance(source, InputFormat):
+        frame = source.load(InputContext(context.spark, source.roles[0])).frame
+    elif not isinstance(source, str):
+        frame = source
+    elif source != "vertices":
+        raise ArgumentError(
+            f"A stage's source is {source!r}. The only name it can have is 'vertices'."
+        )
+    elif context.vertices is None:
+        raise ArgumentError(
+            "A vertex input cannot wait for 'vertices', which is itself."
+            if context.role == "vertices"
+            else "An input waits for 'vertices', but there are none. Pass vertices= to read_graph."
+        )
+    else:
+        frame = context.vertices
+    return stage.query(frame) if stage.query else frame
+
+
+def _slots(spark: SparkSession) -> int:
+    if jvm.gateway(spark) is not None:
+        return spark.sparkContext.defaultParallelism
+    return int(spark.range(1 << 16).agg(F.max(F.spark_partition_id())).collect()[0][0]) + 1
+
+
+class _Run:
+    """``initialize`` and each stage get a thread. The caller's delivers their posts in order."""
+
+    def __init__(self, spark: SparkSession, source: Any, setup: Setup, slots: int) -> None:
+        self.spark, self.setup, self.tag = spark, setup, f"sparkgraph-{uuid.uuid4().hex}"
+        self.inbox: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
+        self.history: dict[str, list[VertexState]] = {name: [] for name in setup.stages}
+        self.wanted: dict[str, Collection[VertexState]] = defaultdict(set)
+        self.events: list[Event] | None = None
+        self.tasks = {name: stage.tasks or slots for name, stage in setup.stages.items()}
+        subscribe = functools.partial(self.post, self.subscribe)
+        self.context = InputInitializerContext(
+            spark, source, setup.payload, slots, self.tasks, subscribe
+        )
+        self.initializer = setup.factory(self.context)
+        self.name = type(self.initializer).__name__
+
+    def post(self, action: Callable[..., None], *arguments: Any) -> None:
+        self.inbox.put(functools.partial(action, *arguments))
+
+    def finish(self, frames: Mapping[str, DataFrame]) -> list[Event]:
+        if not frames and self.setup.timeout is None:
+            return list(self.initializer.initialize())
+        for name, frame in frames.items():
+            self.post(self.publish, name, VertexState.INITIALIZING)
+            threading.Thread(target=self.run_stage, args=(name, frame), daemon=True).start()
+        threading.Thread(target=self.run_initializer, daemon=True).start()
+        try:
+            return self.deliver()
+        finally:
+            self.stop_stages()
+
+    def deliver(self) -> list[Event]:
+        timeout, start = self.setup.timeout, time.monotonic()
+        while self.events is None:
+            left = None if timeout is None else max(0.0, start + timeout - time.monotonic())
+            try:
+                action = self.inbox.get(timeout=left)
+            except queue.Empty:
+                raise InputError(
+                    f"{self.name} had not finished after {timeout} s. Raise the timeout, or check "
+                    "what it waits for."
+                ) from None
+            action()
+        return self.events
+
+    def stop_stages(self) -> None:
+        self.context.cancelled.set()
+        running = [n for n, past in self.history.items() if not past or past[-1] not in _FINAL]
+        if running and jvm.gateway(self.spark) is not None:
+            self.spark.sparkContext.cancelJobsWithTag(self.tag)
+        elif running:
+            self.spark.interruptTag(self.tag)
+        for name in running if self.events is None else ():
+            self.publish(name, VertexState.KILLED)  # This wakes an initializer that waits for it.
+
+    def run_initializer(self) -> None:
+        try:
+            self.post(setattr, self, "events", list(self.initializer.initialize()))
+        except BaseException as error:
+            self.post(_raise, error)
+
+    def run_stage(self, name: str, frame: DataFrame) -> None:
+        try:
+            if jvm.gateway(self.spark) is not None:
+                self.spark.sparkContext.addJobTag(self.tag)
+            else:
+                self.spark.addTag(self.tag)
+            sending = _sending(name, self.setup.stages[name], frame.repartition(self.tasks[name]))
+            self.post(self.publish, name, VertexState.CONFIGURED)
+            self.post(self.publish, name, VertexState.RUNNING)
+            with surfacing():
+                sent = [] if self.context.cancelled.is_set() else sending.collect()
+            if events := [InputInitializerEvent(name, r.task, pickle.loads(r.data)) for r in sent]:
+                self.post(self.initializer.handle_input_initializer_event, events)
+            self.post(self.publish, name, VertexState.SUCCEEDED)
+        except BaseException as error:
+            self.post(self.fail, name, error)
+
+    def fail(self, name: str, error: BaseException) -> None:
+        self.publish(name, VertexState.FAILED)
+        raise error
+
+    def publish(self, name: str, state: VertexState) -> None:
+        self.history[name].append(state)
+        self.notify(name, state)
+
+    def subscribe(self, name: str, states: Collection[VertexState]) -> None:
+        self.wanted[name] = states
+        for state in self.history[name]:
+            self.notify(name, state)
+
+    def notify(self, name: str, state: VertexState) -> None:
+        if state in self.wanted[name]:
+            self.initializer.on_vertex_state_updated(VertexStateUpdate(name, state))
+
+
+def _raise(error: BaseException) -> None:
+    raise error
+
+
+def _sending(name: str, stage: Stage, frame: DataFrame) -> DataFrame:
+    """A stage's events as its tasks' results, of which Spark keeps one attempt's."""
+    send, limit = stage.send, stage.max_event_size
+
+    def task(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+        context = TaskContext.get()
+        assert context is not None
+        for payload in send(batches):
+            data = cloudpickle.dumps(payload)
+            if len(data) > limit:
+                raise InputError(
+                    f"The stage {name!r} sent an event of {len(data):,} bytes, and the limit is "
+                    f"{limit:,}. Send less, or raise its max_event_size."
+                )
+            yield pa.RecordBatch.from_pydict({"task": [context.partitionId()], "data": [data]})
+
+    return frame.mapInArrow(carrying(task), "task long, data binary")
+
+
+def _assign(events: Iterable[Event], payload: Any, name: str) -> tuple[list[list[Any]], Any]:
+    """Check the order of an initializer's events, and gather each task's splits."""
+    count: int | None = None
+    dealt: dict[int, list[Any]] = defaultdict(list)
+    for event in events:
+        if isinstance(event, InputDataInformationEvent):
+            if event.index < 0 or (count is not None and event.index >= count):
+                raise InputError(f"{name} gave a split to task {event.index} of {count} tasks.")
+            split = event.split
+            dealt[event.index] += split.splits if isinstance(split, SplitGroup) else [split]
+        elif not isinstance(event, InputConfigureVertexTasksEvent | InputUpdatePayloadEvent):
+            raise InputError(f"{name}.initialize returned {event!r}, which is no event.")
+        elif dealt:
+            raise InputError(f"{name} returned {type(event).__name__} after a data event.")
+        elif isinstance(event, InputUpdatePayloadEvent):
+            payload = event.payload
+        elif count is not None or event.num_tasks < 0:
+            raise InputError(f"{name} must set the number of tasks once, and to 0 or more.")
+        else:
+            count = event.num_tasks
+    if count is None and not dealt:
+        raise InputError(f"{name} returned no splits. To read nothing, configure zero tasks.")
+    return [dealt[i] for i in range(max(dealt) + 1 if count is None else count)], payload

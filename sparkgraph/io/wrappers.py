@@ -1,0 +1,78 @@
+"""Inputs that change another input's records as they are read."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from typing import Any
+
+import pyarrow as pa
+from pyspark.sql import Column, DataFrame, Row
+
+from sparkgraph.engine.values import to_python
+from sparkgraph.errors import ArgumentError
+from sparkgraph.failures import carrying
+from sparkgraph.io.input_files import reading
+from sparkgraph.io.inputs import InputContext, InputFormat, Reading
+from sparkgraph.io.read import Input, both_ways, load
+
+
+class Filtered(InputFormat):
+    """Some of an input's vertices or edges. A vertex that is left out takes its own edges along.
+
+    Args:
+        source: The input.
+        where: What to keep, as a Column or in SQL. It runs in the JVM.
+        drop: As Giraph's filters: called with each record, as a ``Row``; true leaves it out.
+
+    Example:
+        ``Filtered(EdgeList("roads.csv"), where="km < 50")``
+    """
+
+    def __init__(
+        self,
+        source: Input,
+        *,
+        where: Column | str | None = None,
+        drop: Callable[[Row], Any] | None = None,
+    ) -> None:
+        if where is None and drop is None:
+            raise ArgumentError("Filtered has no condition. Pass where= or drop=.")
+        self.source, self.where, self.drop = source, where, drop
+
+    def load(self, context: InputContext) -> Reading:
+        result = load(self.source, context)
+        frame = result.frame
+        if self.where is not None:
+            with reading(f"the {context.role} where {self.where}"):
+                frame = frame.where(self.where)
+                frame.schema  # noqa: B018  Spark Connect checks a condition only when asked.
+        return replace(result, frame=_without(frame, self.drop) if self.drop else frame)
+
+
+def _without(frame: DataFrame, drop: Callable[[Row], Any]) -> DataFrame:
+    names = frame.columns
+
+    def keep(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+        for batch in batches:
+            records = to_python(pa.StructArray.from_arrays(batch.columns, names))
+            yield batch.filter(pa.array([not drop(each) for each in records], pa.bool_()))
+
+    numbered = frame.toDF(*(f"c{i}" for i in range(len(names))))  # mapInArrow trips over dots.
+    return numbered.mapInArrow(carrying(keep), numbered.schema).toDF(*names)
+
+
+class ReverseEdgeDuplicator(InputFormat):
+    """Each edge of an input, and its reverse with the same columns. As in Giraph, loops double.
+
+    To follow edges both ways, ``directed=False`` is cheaper: it stores each once.
+    """
+
+    roles = ("edges",)
+
+    def __init__(self, source: Input) -> None:
+        self.source = source
+
+    def load(self, context: InputContext) -> Reading:
+        result = load(self.source, context)
+        return replace(result, frame=both_ways(result.frame, loops=True), directed=True)
