@@ -1,10 +1,25 @@
 """Graphs in tabular files and catalog tables."""
 
 from sparkgraph.adapters.tabular.file_outputs import CsvOutput, JsonOutput, OrcOutput, ParquetOutput
-from sparkgraph.adapters.tabular.hadoop_output import HadoopOutput, SequenceFileOutput
-from sparkgraph.adapters.tabular.table_output import TableOutput
-from sparkgraph.adapters.tabular.inputs import OrcInput, ParquetInput, TableInput
-from sparkgraph.adapters.tabular.text_inputs import CsvInput, JsonInput
 from sparkgraph.adapters.tabular.hadoop_input import HadoopInput, SequenceFileInput
+from sparkgraph.adapters.tabular.hadoop_output import HadoopOutput, SequenceFileOutput
+from sparkgraph.adapters.tabular.inputs import OrcInput, ParquetInput, TableInput
+from sparkgraph.adapters.tabular.table_output import TableOutput
+from sparkgraph.adapters.tabular.text_inputs import CsvInput, JsonInput
 
-__all__ = ['CsvInput', 'CsvOutput', 'HadoopInput', 'HadoopOutput', 'JsonInput', 'JsonOutput', 'OrcInput', 'OrcOutput', 'ParquetInput', 'ParquetOutput', 'SequenceFileInput', 'SequenceFileOutput', 'TableInput', 'TableOutput']
+__all__ = [
+    "CsvInput",
+    "CsvOutput",
+    "HadoopInput",
+    "HadoopOutput",
+    "JsonInput",
+    "JsonOutput",
+    "OrcInput",
+    "OrcOutput",
+    "ParquetInput",
+    "ParquetOutput",
+    "SequenceFileInput",
+    "SequenceFileOutput",
+    "TableInput",
+    "TableOutput",
+]

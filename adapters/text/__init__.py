@@ -1,17 +1,44 @@
 """Graphs in text files."""
 
+from sparkgraph.adapters.text.adjacency import AdjacencyList, JsonAdjacency
 from sparkgraph.adapters.text.delimited import EdgeList, VertexList
 from sparkgraph.adapters.text.delimited_output import (
     AdjacencyListOutput,
     EdgeListOutput,
     IdWithValue,
 )
+from sparkgraph.adapters.text.exchange import Dimacs, Graphalytics, MatrixMarket
 from sparkgraph.adapters.text.graphviz_output import GraphvizOutput
 from sparkgraph.adapters.text.json_output import JsonAdjacencyOutput, JsonBase64Output
 from sparkgraph.adapters.text.line_output import TextEdgeOutputFormat, TextVertexOutputFormat
-from sparkgraph.adapters.text.adjacency import AdjacencyList, JsonAdjacency
+from sparkgraph.adapters.text.parsed import (
+    JsonBase64,
+    TextEdgeInputFormat,
+    TextVertexInputFormat,
+    TextVertexValueInputFormat,
+)
 from sparkgraph.adapters.text.tokens import EdgePairs, VertexValues
-from sparkgraph.adapters.text.exchange import Dimacs, Graphalytics, MatrixMarket
-from sparkgraph.adapters.text.parsed import JsonBase64, TextEdgeInputFormat, TextVertexInputFormat, TextVertexValueInputFormat
 
-__all__ = ['AdjacencyList', 'AdjacencyListOutput', 'Dimacs', 'EdgeList', 'EdgeListOutput', 'EdgePairs', 'Graphalytics', 'GraphvizOutput', 'IdWithValue', 'JsonAdjacency', 'JsonAdjacencyOutput', 'JsonBase64', 'JsonBase64Output', 'MatrixMarket', 'TextEdgeInputFormat', 'TextEdgeOutputFormat', 'TextVertexInputFormat', 'TextVertexOutputFormat', 'TextVertexValueInputFormat', 'VertexList', 'VertexValues']
+__all__ = [
+    "AdjacencyList",
+    "AdjacencyListOutput",
+    "Dimacs",
+    "EdgeList",
+    "EdgeListOutput",
+    "EdgePairs",
+    "Graphalytics",
+    "GraphvizOutput",
+    "IdWithValue",
+    "JsonAdjacency",
+    "JsonAdjacencyOutput",
+    "JsonBase64",
+    "JsonBase64Output",
+    "MatrixMarket",
+    "TextEdgeInputFormat",
+    "TextEdgeOutputFormat",
+    "TextVertexInputFormat",
+    "TextVertexOutputFormat",
+    "TextVertexValueInputFormat",
+    "VertexList",
+    "VertexValues",
+]

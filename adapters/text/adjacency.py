@@ -20,7 +20,8 @@ class AdjacencyList(Tokens):
         id_type: ``"long"``, ``"int"`` or ``"string"``.
         value_type, weight_type: One of those, ``"double"``, ``"float"`` or ``"boolean"``; None
             if the lines have no such token. ``value_type="id"`` makes each id its own value.
-        delimiter: One character, or a regular expression. By default any run of blanks.
+        delimiter: One character, or a regular expression. By default a tab, or spaces.
+        quotes: Whether a token can be quoted as in CSV. Giraph's readers know no quotes.
         symmetric: The graph is undirected and each edge is listed at both ends. It is kept once.
         skip_bad_lines: Leave out malformed lines and report their number, instead of failing.
     """
@@ -36,15 +37,21 @@ class AdjacencyList(Tokens):
         value_type: str | None = None,
         weight_type: str | None = None,
         delimiter: str | None = None,
+        quotes: bool = True,
         symmetric: bool = False,
         skip_bad_lines: bool = False,
     ) -> None:
-        super().__init__(path, id_type=id_type, delimiter=delimiter, skip_bad_lines=skip_bad_lines)
+        super().__init__(
+            path, id_type=id_type, delimiter=delimiter, quotes=quotes, skip_bad_lines=skip_bad_lines
+        )
         one_of("value_type", value_type, (*VALUE_TYPES, "id"))
         one_of("weight_type", weight_type, VALUE_TYPES)
         self.value_type, self.weight_type, self.symmetric = value_type, weight_type, symmetric
         self._first = 1 if value_type in (None, "id") else 2  # The position of the first target.
         self._step = 2 if weight_type else 1
+
+    def _lacks_last_value(self, size: Column) -> Column:
+        return (size < self._first) | ((size - self._first) % self._step == 1)
 
     def _each_edge(self, sql: str) -> str:
         """An array with an expression's value for each position ``i`` of a target."""
@@ -131,8 +138,7 @@ class JsonAdjacency(AdjacencyList):
         lines = once(lines, "pairs", F.expr(f"from_json(get(get(whole, 0), 2), '{nested}')"))
         formed = "size(whole) = 1 AND forall(pairs, pair -> pair IS NOT NULL AND size(pair) > 1)"
         flat = "concat(slice(whole[0], 1, 2), flatten(transform(pairs, p -> slice(p, 1, 2))))"
-        tokens = f"if({formed}, transform({flat}, token -> coalesce(token, '')), NULL)"
-        return once(lines, "t", F.expr(tokens))
+        return once(lines, "t", F.expr(f"if({formed}, {flat}, NULL)"))
 
     def _problem(self) -> Column:
         shape = "if(t IS NULL, 'it is not of the form [id, value, [[target, weight], ...]]', NULL)"

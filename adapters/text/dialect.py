@@ -78,8 +78,12 @@ class Dialect:
         text = F.when(field != "", field)
         if not self.quotes:
             return text
-        inside = F.replace(field.substr(F.lit(2), F.length(field) - 2), F.lit('""'), F.lit('"'))
-        return F.when(field.startswith('"'), inside).otherwise(text)
+        return F.when(field.startswith('"'), unquoted(field)).otherwise(text)
+
+
+def unquoted(field: Column) -> Column:
+    """The text of a field that is in quotes."""
+    return F.replace(field.substr(F.lit(2), F.length(field) - 2), F.lit('""'), F.lit('"'))
 
 
 @functools.cache
@@ -99,6 +103,8 @@ def likely_dialects(lines: Sequence[str], keys: int, quotes: bool) -> list[Diale
         each: sum(len(row) >= keys and all(map(is_long, row[:keys])) for row in split)
         for each, split in rows.items()
     }
+    if keys == 1 and not all(is_number(field) for row in rows[BLANKS] for field in row):
+        whole[BLANKS] = 0  # One leading number proves little: 10 Downing Street.
     best = max(whole, key=whole.__getitem__)
     found = [best] if 2 * whole[best] > len(lines) else _separators_of_text(rows, keys)
     return [Dialect(each, quotes) for each in found]
@@ -113,7 +119,8 @@ def _separators_of_text(rows: dict[str, list[list[str]]], keys: int) -> list[str
         return list(ends) if ends in ({","}, {";"}) else ["\t"]  # The tabs may only be padding.
     if not common:
         values = all(len(row) > 1 and is_number(row[-1]) for row in blank[1:] or blank)
-        return [BLANKS if keys > 1 or values else "\t"]
+        numbered = all(len(row) == 2 and is_long(row[0]) for row in blank[1:] or blank)
+        return [BLANKS if keys > 1 or values or numbered else "\t"]
     if "," in common:
         if any(_only_decimal_commas(rows[other], keys) for other in common if other != ","):
             common.remove(",")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from sparkgraph.adapters.text.dialect import SEPARATORS, Dialect, likely_dialects, usual_width
 from sparkgraph.adapters.text.header import (
@@ -44,6 +44,7 @@ class Layout:
     header: str | None = None  # The line, unless it is a comment.
     guessed: bool = False  # Whether only the numbers below it make it a header.
     titles: tuple[str, ...] = ()  # Other lines that are no rows.
+    from_job: bool = False
     quoted: bool = False
     quotes_all: bool = False
 
@@ -52,6 +53,10 @@ def find_layout(
     file: InputFile, head: list[str], options: Options, first: Layout | None
 ) -> Layout | None:
     """The layout of a file, or None if it has no rows. ``first`` is that of the input's first."""
+    # What a Hadoop job writes, and so what sparkgraph writes, leaves little to guess.
+    from_job = bool(_HADOOP_PART.fullmatch(file.path)) and all("\t" in line for line in head)
+    if from_job and options.separator is None:
+        options = replace(options, separator="\t")
     _refuse_other_formats(file, head, options)
     comment = "(?!)" if options.comments is False else MARKED if options.comments else COMMENT
     filled = [line for line in head if not _EMPTY.fullmatch(line)]
@@ -65,6 +70,8 @@ def find_layout(
         return None
     at, guessed = _header_row(file, unmarked, rows, options, first) if unmarked else (None, False)
     above = filled[: filled.index(unmarked[0])] if unmarked else filled[:1]
+    if from_job and guessed and not options.header:
+        at, guessed = None, False
     width = usual_width(rows) if at is None else len(rows[at])
     remark, names = commented_header(above, dialect, width, options)
     if names and (at is None or (guessed and (options.header or options.given_names))):
@@ -86,6 +93,7 @@ def find_layout(
         None if at is None else unmarked[at],
         guessed and not options.header,
         (*remark, *(titles if at is not None else ())),
+        from_job=from_job,
         quoted=any('"' in line for line in unmarked[body:]),
         quotes_all=all(_all_quoted(line, dialect) for line in lines[at or 0 :]),
     )
@@ -138,8 +146,5 @@ def _header_row(
         return at, False
     if options.header:
         return guessed_header(rows) or 0, True
-    # What Hadoop jobs write, and so what sparkgraph writes, has no header to guess.
-    if _HADOOP_PART.fullmatch(file.path) and "\t" in lines[0]:
-        return None, False
     at = guessed_header(rows)
     return at, at is not None

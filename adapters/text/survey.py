@@ -107,7 +107,7 @@ def _count_in(result: Survey, totals: Any) -> None:
 
 def _marked_lines_are_rows(result: Survey, marked: Any, has_tags: bool) -> bool:
     """Decide on lines such as ``#rust,ann``, which are well-formed rows and could be comments."""
-    if has_tags or not result.count:
+    if has_tags or not result.count or all(each.from_job for each in result.rows.table.layouts):
         return True
     between_blanks = result.rows.table.dialect.separator == BLANKS  # Any remark splits at those.
     if result.has_long_ids and (between_blanks or not marked.half):

@@ -8,7 +8,7 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
 from sparkgraph.adapters.text.checks import Checked, content, once
-from sparkgraph.adapters.text.dialect import character_class
+from sparkgraph.adapters.text.dialect import character_class, unquoted
 from sparkgraph.adapters.text.layout import COMMENT, MARKED
 from sparkgraph.adapters.text.lines import read_lines
 from sparkgraph.errors import InputError
@@ -26,12 +26,16 @@ def typed(token: str, kind: str) -> str:
 
 def misfit(token: str, kind: str, *, is_id: bool) -> str:
     """SQL for what is wrong with a token, or null. A value may be absent, but an id may not."""
-    if is_id:
-        fits = f"{token} != ''" if kind == "string" else f"{typed(token, kind)} IS NOT NULL"
-    else:
-        fits = f"{typed(token, kind)} IS NOT NULL OR {token} IN ('', '(null)')"
-    what = f"{'id' if is_id else 'value'} of type {kind}"
-    return f"if({fits}, NULL, concat('\"', left({token}, 50), '\" is no {what}'))"
+    fits = f"{typed(token, kind)} IS NOT NULL"
+    if not is_id:
+        fits += f" OR {token} IS NULL OR {token} = '(null)'"
+    shown, what = f"left(coalesce({token}, ''), 50)", "id" if is_id else "value"
+    return f"if({fits}, NULL, concat('\"', {shown}, '\" is no {what} of type {kind}'))"
+
+
+def _unquote(token: Column) -> Column:
+    enclosed = token.rlike(r'\A"[^"]*+(?:""[^"]*+)*+"\z')
+    return F.when(enclosed, unquoted(token)).when(token != "", token)
 
 
 class Tokens(FileInput):
@@ -43,11 +47,13 @@ class Tokens(FileInput):
         *,
         id_type: str = "long",
         delimiter: str | None = None,
+        quotes: bool = True,
         skip_bad_lines: bool = False,
     ) -> None:
         super().__init__(path)
         one_of("id_type", id_type, ID_TYPES)
-        self.id_type, self.delimiter, self.skip_bad_lines = id_type, delimiter, skip_bad_lines
+        self.id_type, self.delimiter = id_type, delimiter
+        self.quotes, self.skip_bad_lines = quotes, skip_bad_lines
 
     @abstractmethod
     def _problems(self) -> list[str]:
@@ -65,13 +71,26 @@ class Tokens(FileInput):
         notes = checked.notes + (ignored,) * ((checked.totals["widest"] or 0) > 2)
         return Reading(frame, notes=notes, skipped=checked.skipped)
 
+    def _lacks_last_value(self, size: Column) -> Column:
+        """Whether so many tokens are one value short of a record."""
+        return F.lit(False)
+
     def _split(self, lines: DataFrame) -> DataFrame:
+        """An empty token is null. Those at the end are dropped, but for one that is needed."""
         line, delimiter = F.col("line"), self.delimiter
         if delimiter is None:
-            return once(lines, "t", F.regexp_extract_all(line, F.lit(r"[^ \t]+"), 0))
-        pattern = character_class(delimiter) if len(delimiter) == 1 else delimiter
+            line, pattern, last = F.regexp_replace(line, r"\A[ \t]+", ""), r" *+\t *+| ++", r"\t *"
+        else:
+            pattern = last = character_class(delimiter) if len(delimiter) == 1 else delimiter
         trimmed = F.regexp_replace(line, rf"(?:{pattern})++\z", "")
-        return once(lines, "t", F.split(trimmed, pattern))
+        tokens = F.transform(F.split(trimmed, pattern), lambda token: F.when(token != "", token))
+        if self.quotes:
+            token = F.lit(rf'(?s)\G(?!\z)("[^"]*+(?:""[^"]*+)*+"|.*?)(?:{pattern}|\z)')
+            careful = F.transform(F.regexp_extract_all(trimmed, token, 1), _unquote)
+            tokens = F.when(line.contains('"'), careful).otherwise(tokens)
+        padded = self._lacks_last_value(F.size("found")) & line.rlike(rf"(?:{last})\z")
+        whole = F.when(padded, F.expr("concat(found, array(string(NULL)))"))
+        return once(once(lines, "found", tokens), "t", whole.otherwise(F.col("found")))
 
     def _problem(self) -> Column:
         shown = "blanks" if self.delimiter is None else repr(self.delimiter)
@@ -116,11 +135,17 @@ class VertexValues(Tokens):
         id_type: str = "long",
         value_type: str | None = "double",
         delimiter: str | None = None,
+        quotes: bool = True,
         skip_bad_lines: bool = False,
     ) -> None:
-        super().__init__(path, id_type=id_type, delimiter=delimiter, skip_bad_lines=skip_bad_lines)
+        super().__init__(
+            path, id_type=id_type, delimiter=delimiter, quotes=quotes, skip_bad_lines=skip_bad_lines
+        )
         one_of("value_type", value_type, VALUE_TYPES)
         self.value_type = value_type
+
+    def _lacks_last_value(self, size: Column) -> Column:
+        return size == (1 if self.value_type else 0)
 
     def _problems(self) -> list[str]:
         if not self.value_type:

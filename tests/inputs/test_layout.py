@@ -103,6 +103,8 @@ def test_options_settle_the_layout(save, text, options, expected):
     [
         ("1\n2\n", ("\t", False, "id@0")),
         ("New York\nSan Jose\n", ("\t", False, "id@0")),
+        ("10 Downing St,5\n", (",", False, "id@0 value@1")),
+        ("1 red\n2 blue\n", (" ", False, "id@0 value@1")),
         ("ann 0.5\nbob 1\n", (" ", False, "id@0 value@1")),
         ("1\t0.5\t7\n", ("\t", False, "id@0 value@1 value2@2")),
         ("name,ID\nann,1\n", (",", True, "id@1 name@0")),
