@@ -36,6 +36,11 @@ class FileOutputCommitter(OutputCommitter):
                 f"The subdirectory {subdirectory!r} would be hidden from readers, or lead "
                 "elsewhere. Use names that start with neither '_' nor '.'."
             )
+        if os.fspath(path).startswith("~/"):
+            raise ArgumentError(
+                f"The output {path} starts with ~, which would become a directory of that name. "
+                "Write the home directory out, or use os.path.expanduser."
+            )
         self._outputs = [(os.fspath(path), "/".join(parts))]
         self._staging: list[str] = []
         self._webhdfs = ""
@@ -80,12 +85,20 @@ class FileOutputCommitter(OutputCommitter):
                         f"The outputs {outer} and {inner} overlap. Give each a directory or a "
                         "subdirectory of its own."
                     )
-        return self._may_write(job)
+        if not self._may_write(job):
+            return False
+        for site in sites:
+            guards.check_parent(site)
+        return True
 
     def _may_write(self, job: JobContext) -> bool:
         sites = self._commit(job).sites
         if job.mode in ("error", "ignore"):
-            return job.may_write({site.location: site.exists() for site in sites})
+            existing = {site.location: site.exists() for site in sites}
+            if len(set(existing.values())) > 1:  # Another job's commit may be passing through.
+                self.recover(job)
+                existing = {site.location: site.exists() for site in sites}
+            return job.may_write(existing)
         for site in sites:
             guards.check_change(site, job.mode)
         return True

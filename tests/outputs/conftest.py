@@ -1,3 +1,5 @@
+import os
+import tempfile
 import uuid
 
 import pytest
@@ -7,23 +9,21 @@ from sparkgraph.storage import local
 
 
 @pytest.fixture
-def mounted_store(tmp_path, monkeypatch):
-    """A local folder that is taken for an object store's mount, so nothing in it is renamed."""
-    monkeypatch.setattr(local, "_MOUNTED_STORES", (f"{tmp_path}/store/",))
-    return tmp_path / "store"
+def new_folder(request, monkeypatch):
+    """Gives unused folders on one kind of storage: disk, store, hdfs, s3 or s3a.
 
-
-@pytest.fixture
-def new_folder(request, tmp_path):
-    """Gives unused folders on one kind of storage: disk, store, hdfs, s3 or s3a."""
+    A store is a local folder that is taken for an object store's mount, so nothing is renamed.
+    """
 
     def folder(kind):
         if kind in ("hdfs", "s3", "s3a"):
             return request.getfixturevalue(kind).folder()
-        base = tmp_path if kind == "disk" else request.getfixturevalue("mounted_store")
-        return f"file://{base}/{uuid.uuid4().hex}"
+        return f"file://{os.path.realpath(base)}/{kind}/{uuid.uuid4().hex}"
 
-    return folder
+    # Thousands of commits go here, and memory removes directories much faster than a disk.
+    with tempfile.TemporaryDirectory(dir="/dev/shm" if os.path.isdir("/dev/shm") else None) as base:
+        monkeypatch.setattr(local, "_MOUNTED_STORES", (f"{os.path.realpath(base)}/store/",))
+        yield folder
 
 
 @pytest.fixture

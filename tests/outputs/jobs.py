@@ -1,13 +1,12 @@
 """Small writes that go through ``write`` and the committers with no Spark, and so cost little."""
 
 import functools
-import os
-import signal
 from contextlib import contextmanager
 from types import SimpleNamespace
+from unittest import mock
 
-import fsspec
 import pyarrow as pa
+import pytest
 
 from sparkgraph import storage
 from sparkgraph.errors import InputError
@@ -130,16 +129,12 @@ def at_step(number, action, operations=CHANGES, after=False):
             setattr(kind, name, operation)
 
 
-def surroundings():
-    """What a child process needs to reach the same storage as this one."""
-    return dict(os.environ), dict(fsspec.config.conf), local._MOUNTED_STORES
-
-
-def put_until_killed(inherited, step, ids, locations, mode):
-    """The body of a child process, which dies by SIGKILL if it gets as far as ``step``."""
-    os.environ.update(inherited[0])
-    fsspec.config.conf.update(inherited[1])
-    local._MOUNTED_STORES = inherited[2]
-    protocol.GRACE_SECONDS = 0
-    with at_step(step, lambda: os.kill(os.getpid(), signal.SIGKILL)):
-        put(ids, *locations, mode=mode)
+@contextmanager
+def dying_in(step):
+    """A write inside stops at a step of the protocol and cleans nothing up, like a killed one."""
+    with (
+        mock.patch.object(protocol.Commit, step, side_effect=SystemExit),
+        mock.patch.object(protocol.Commit, "abort"),
+        pytest.raises(SystemExit),
+    ):
+        yield

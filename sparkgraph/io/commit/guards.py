@@ -35,6 +35,19 @@ def check_path(site: Site) -> None:
             )
 
 
+def check_parent(site: Site) -> None:
+    """Whether a job can stage beside the location."""
+    files, above = site.files, paths.lineage(paths.parent(site.location))
+    nearest = next(filter(None, map(files.status, above)), None) if files.atomic_rename else None
+    if nearest is not None and not nearest.is_directory:
+        raise OutputError(f"Cannot write {site.location}: {nearest.path} is a file.")
+    if nearest is not None and not files.is_writable(nearest.path):
+        raise OutputError(
+            f"Cannot write {site.location}: the result is staged beside it, and this user may not "
+            f"write in {nearest.path}. Name a directory below one that is writable."
+        )
+
+
 def _holds(site: Site, directory: str, name: str) -> bool:
     with suppress(StorageError):  # Access may be granted for one prefix only.
         return site.files.exists(paths.join(directory, name))

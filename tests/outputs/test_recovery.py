@@ -1,0 +1,175 @@
+"""Leases, damaged records, retention, and the records that earlier releases stored."""
+
+import os
+import shutil
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import pytest
+
+from sparkgraph.errors import InputError, OutputError, StorageError
+from sparkgraph.io import Recovery, file_committer, readable_paths, recover
+from sparkgraph.io.commit import generations, protocol
+from tests.outputs.jobs import committed_ids, dying_in, plain_ids, put
+
+pytestmark = pytest.mark.usefixtures("no_grace")
+
+STORED = Path(__file__).parent / "stored"
+
+
+@pytest.fixture
+def store(new_folder):
+    return f"{new_folder('store')}/out"
+
+
+@pytest.fixture(params=["disk", "store"])
+def location(request, new_folder):
+    return f"{new_folder(request.param)}/out"
+
+
+def local(location):
+    return Path(location.removeprefix("file://"))
+
+
+def age(location, seconds):
+    for path in local(location).parent.rglob("*"):
+        with suppress(FileNotFoundError):
+            os.utime(path, (time.time() - seconds,) * 2)
+
+
+def log_file(location, number, kind):
+    return local(location) / "_sparkgraph" / "log" / f"{number:010d}.{kind}"
+
+
+def test_a_live_writer_is_left_alone_however_long_it_stages(location, monkeypatch):
+    monkeypatch.setattr(file_committer, "RENEWAL_SECONDS", 0.01)
+    site = protocol.site_at(None, location)
+
+    def an_hour_passes():
+        age(location, 3600)
+        while site.expired(600):
+            time.sleep(0.01)
+        assert recover(None, location) == Recovery(waiting=1)
+
+    put([1], location, after_staging=an_hour_passes)
+    assert committed_ids(location) == [1]
+
+
+def test_a_writer_whose_lease_expired_cannot_commit(location):
+    def stall():
+        age(location, 601)
+        put([2], location)
+
+    with pytest.raises(OutputError, match="longer than its lease"):
+        put([1], location, mode="overwrite", after_staging=stall)
+    assert committed_ids(location) == [2]
+
+
+def test_recover_says_what_it_did(location):
+    assert str(recover(None, location)) == "Nothing to recover."
+    assert not local(location).parent.exists()
+    with dying_in("_publish"):
+        put([1], location)
+    assert str(recover(None, location)) == "Finished an interrupted commit."
+    with dying_in("_accept"):
+        put([2], location, mode="overwrite")
+    assert recover(None, location) == Recovery(waiting=1)
+    age(location, 601)
+    assert recover(None, location) == Recovery(removed=1)
+    assert committed_ids(location) == [1]
+
+
+def test_a_pattern_finds_a_commit_that_was_not_yet_in_place(location):
+    put([1], f"{location}/day=1")
+    with dying_in("_publish"):
+        put([2], f"{location}/day=2")
+    assert committed_ids(f"{location}/day=*/part-*") == [1, 2]
+
+
+def test_reading_the_parent_finishes_a_commit_to_a_partition(tmp_path):
+    with dying_in("_publish"):
+        put([2], f"{tmp_path}/day=2")
+    readable_paths(None, tmp_path)
+    assert plain_ids(f"{tmp_path}/*") == [2]
+
+
+def test_an_unfinished_first_write_is_no_empty_input(store):
+    with dying_in("_accept"):
+        put([1], store)
+    with pytest.raises(InputError, match="Nothing has been committed"):
+        readable_paths(None, store)
+
+
+def test_a_target_that_another_program_creates_meanwhile_is_not_touched(tmp_path):
+    out = tmp_path / "out"
+    with dying_in("_publish"):
+        put([1], str(out))
+    out.write_text("8")
+    with pytest.raises(OutputError, match="Another program created"):
+        recover(None, out)
+    out.rename(tmp_path / "theirs")
+    assert committed_ids(str(out)) == [1]
+
+
+def test_superseded_files_outlive_lazy_readers_and_then_go(store, monkeypatch):
+    put([1], store)
+    lazy = readable_paths(None, store)
+    for value in (2, 3, 4):
+        put([value], store, mode="overwrite")
+    assert plain_ids(*lazy) == [1]
+    monkeypatch.setattr(generations, "RETENTION_SECONDS", -1)
+    recover(None, store)
+    assert [part.read_text() for part in local(store).rglob("part-*")] == ["4\n"]
+    assert len(list(log_file(store, 0, "").parent.iterdir())) == 6
+    put([5], store, mode="append")
+    assert committed_ids(store) == [4, 5]
+
+
+@pytest.mark.parametrize("kept", [0, 40])
+def test_half_written_records_are_rewritten_or_passed_over(store, kept):
+    put([1], store)
+    put([2], store, mode="append")
+    os.truncate(log_file(store, 2, "manifest"), kept)
+    assert committed_ids(store) == [1, 2]
+
+    log_file(store, 3, "claim").write_bytes(log_file(store, 2, "claim").read_bytes()[:kept])
+    assert committed_ids(store) == [1, 2]
+    put([3], store, mode="append")
+
+    with dying_in("_accept"):
+        put([99], store, mode="append")
+    log_file(store, 5, "verdict").touch()
+    age(store, 61)
+    put([4], store, mode="append")
+    assert committed_ids(store) == [1, 2, 3, 4]
+
+
+def test_damage_that_cannot_be_repaired_is_reported(store):
+    put([1], store)
+    for kind in ("claim", "manifest"):
+        path = log_file(store, 1, kind)
+        path.write_text(path.read_text().replace('"size": 2', '"size": 3'))
+    with pytest.raises(StorageError, match="is missing or damaged"):
+        readable_paths(None, store)
+
+
+def test_a_record_of_a_later_version_is_refused(location):
+    with dying_in("_publish"):
+        put([1], location)
+    folder = local(location).parent
+    (claim,) = [*folder.rglob("*.accepted"), *folder.rglob("*.claim")]
+    claim.write_text(claim.read_text().replace('"version": 1', '"version": 2'))
+    with pytest.raises(StorageError, match=r"format version 2.*Upgrade"):
+        readable_paths(None, location)
+
+
+@pytest.mark.parametrize("version", sorted(path.name for path in STORED.iterdir()))
+@pytest.mark.parametrize("kind", ["disk", "store"])
+def test_what_every_version_stored_still_opens(new_folder, version, kind):
+    """Each holds a committed 7, and an append of 1 and 2 that was accepted and then killed."""
+    folder = new_folder(kind)
+    shutil.copytree(STORED / version / kind, local(folder))
+    assert committed_ids(f"{folder}/out") == [1, 2, 7]
+    put([3], f"{folder}/out", mode="append")
+    assert committed_ids(f"{folder}/out") == [1, 2, 3, 7]
