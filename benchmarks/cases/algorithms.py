@@ -1,55 +1,34 @@
 """The built-in algorithms, from a cached edge DataFrame to a result on disk."""
 
-from collections.abc import Callable
 from pathlib import Path
 
-import pandas as pd
 from pyspark.sql import DataFrame
 
 import sparkgraph as sg
 from benchmarks.case import Case, Contender, Sizes, faster, under
 from benchmarks.graphs import hub, rmat
+from benchmarks.ours import ENDS, ours
 from benchmarks.peers import graph_frames, graphx, single_thread
 from benchmarks.peers.single_thread import ITERATIONS
-from benchmarks.trial import Trial
 
-ENDS = ["src", "dst"]
 WEIGHTED = [*ENDS, "weight"]
 LARGE = Sizes(full=20, quick=15, warm_up=15)
 SMALL = Sizes(full=50_000, quick=50_000, warm_up=50_000)
 
 
-def ours(
-    compute: Callable[["sg.Graph", Path], DataFrame],
-    columns: list[str],
-    reference: Callable[[Path], pd.DataFrame],
-    blocks: int | None = None,
-) -> Contender:
-    def run(trial: Trial) -> pd.DataFrame:
-        edges = trial.cached(trial.data, *columns)
-
-        def result() -> DataFrame:
-            with sg.Graph.from_edges(edges, settings=sg.Settings(blocks=blocks)) as graph:
-                return compute(graph, trial.data)
-
-        return trial.time_result(result)
-
-    return Contender(f"sparkgraph/blocks={blocks}" if blocks else "sparkgraph", run, reference)
-
-
-def _pagerank(graph: "sg.Graph", data: Path) -> DataFrame:
+def _pagerank(graph: sg.Graph, data: Path) -> DataFrame:
     return sg.pagerank(graph, iterations=ITERATIONS)
 
 
-def _components(graph: "sg.Graph", data: Path) -> DataFrame:
+def _components(graph: sg.Graph, data: Path) -> DataFrame:
     return sg.connected_components(graph)
 
 
-def _distances(graph: "sg.Graph", data: Path) -> DataFrame:
+def _distances(graph: sg.Graph, data: Path) -> DataFrame:
     return sg.shortest_paths(graph, hub(data)).select("id", "distance")
 
 
-def _depths(graph: "sg.Graph", data: Path) -> DataFrame:
+def _depths(graph: sg.Graph, data: Path) -> DataFrame:
     return sg.breadth_first_search(graph, hub(data)).select("id", "depth")
 
 
@@ -113,7 +92,11 @@ CASES = [
         "PageRank, 10 iterations, on R-MAT {size}",
         rmat,
         LARGE,
-        [PAGERANK[0], ours(_pagerank, ENDS, single_thread.pagerank, blocks=2), *PAGERANK[1:]],
+        [
+            PAGERANK[0],
+            ours(_pagerank, ENDS, single_thread.pagerank, name="sparkgraph/blocks=2", blocks=2),
+            *PAGERANK[1:],
+        ],
         [faster("sparkgraph", "graphx", 3), faster("sparkgraph/blocks=2", "graphx", 1.5)],
     ),
     Case(
