@@ -21,6 +21,10 @@ settings.load_profile("seeded")
 os.environ["PYSPARK_PYTHON"] = sys.executable
 os.environ["PYTHONPATH"] = str(ROOT)
 os.environ["SPARK_LOCAL_IP"] = "127.0.0.1"
+# The tests' jobs are too short to repay the optimising compiler or a concurrent collector.
+os.environ["SPARK_SUBMIT_OPTS"] = (
+    "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256m -XX:+UseSerialGC"
+)
 
 
 def pytest_addoption(parser):

@@ -63,8 +63,7 @@ class Inputs:
 
     def edge_count(self) -> int:
         with self.lock:
-            self.edges.count()
-            self._check()
+            self._check(self.edges.ids())
             return self.edges.count()
 
     def vertex_count(self) -> int:
@@ -73,12 +72,15 @@ class Inputs:
     def edge_rows(self) -> Kept:
         with self.lock:
             rows = self.edges.rows()
-            self._check()
+            self._check(self.edges.ids())
             return rows
 
-    def vertex_rows(self) -> Kept:
-        """Every vertex, those that only an edge names included."""
-        return self.prepared("vertices", self._all_vertices)
+    def vertex_rows(self, ends: DataFrame | None = None) -> Kept:
+        """Every vertex, those that only an edge names included.
+
+        ``ends`` may name the edges' ends, if the caller has them in a form that is quicker to read.
+        """
+        return self.prepared("vertices", lambda: self._all_vertices(ends or self.edges.ids()))
 
     def with_values(self, vertex: Column, edge: Column | None, store: Store) -> Inputs:
         """The same graph with a computed column ``value``, for as long as ``store`` is open."""
@@ -98,27 +100,27 @@ class Inputs:
         """The session's default parallelism, which is how many partitions a range gets."""
         return int(self.spark.range(1 << 16).agg(F.max(F.spark_partition_id())).collect()[0][0]) + 1
 
-    def _all_vertices(self) -> Kept:
-        unlisted = self._check()
+    def _all_vertices(self, ends: DataFrame) -> Kept:
+        unlisted = self._check(ends)
         if self.listed is None:
-            return self.store.keep(self.edges.ids().distinct())
+            return self.store.keep(ends.distinct())
         if not unlisted:
             return self.listed.rows()
         listed = self.listed.rows().frame
-        created = self.edges.ids().distinct().join(listed, "id", "left_anti")
+        created = ends.distinct().join(listed, "id", "left_anti")
         return self.store.keep(listed.unionByName(created, allowMissingColumns=True))
 
-    def _check(self) -> bool:
+    def _check(self, ends: DataFrame) -> bool:
         """Look for repeated and missing vertices in the JVM, as building a block does in Python.
 
         Returns whether some end of an edge is not listed.
         """
         listed = self.listed
-        return listed is not None and self.prepared("check", lambda: self._compare(listed))
+        return listed is not None and self.prepared("check", lambda: self._compare(listed, ends))
 
-    def _compare(self, listed: Snapshot) -> bool:
+    def _compare(self, listed: Snapshot, ends: DataFrame) -> bool:
         mentions = listed.rows().frame.select("id", F.lit(1).alias("listed"))
-        mentions = mentions.union(self.edges.ids().select("id", F.lit(0).alias("listed")))
+        mentions = mentions.union(ends.select("id", F.lit(0).alias("listed")))
         counts = mentions.groupBy("id").agg(F.sum("listed").alias("listed"))
         first = [
             F.min(F.when(test, F.col("id"))) for test in (counts.listed > 1, counts.listed == 0)

@@ -39,22 +39,20 @@ class RowJoins:
 
     def __init__(self, inputs: Inputs, plan: RowPlan, store: Store) -> None:
         self._inputs, self._plan, self._store = inputs, plan, store
-        inputs.edge_rows()  # First, so that nothing asks for chunks, which would take Python.
+        inputs.edges.rows()  # First, so that nothing asks for chunks, which would take Python.
         self._partitions = row_layout.partitions(inputs)
-        edge_columns = ["src", "dst", *map(Names.edge, inputs.edges.schema.names[2:])]
-        self._edge_columns = [name for name in edge_columns if name in plan.read]
-        if plan.per_edge or any(send.to is None for send in plan.sends):
-            self._edges = row_layout.adjacency(
-                inputs, plan.direction, self._edge_columns, self._partitions
-            )
+        columns = ["src", "dst", *map(Names.edge, inputs.edges.schema.names[2:])]
+        read = tuple(name for name in columns if name in plan.read)
+        self._edges = row_layout.adjacency(inputs, plan.direction, read, self._partitions)
+        self._vertices = inputs.vertex_rows(self._edges.ends()).frame
         self.vertex_count = inputs.vertex_count()
 
     def start(self) -> Totals:
-        plan, vertices = self._plan, self._inputs.vertex_rows().frame
+        plan, vertices = self._plan, self._vertices
         frame = vertices.toDF("id", *map(Names.vertex, vertices.columns[1:]))
         for name in ("out_degree", "in_degree"):
             if name in plan.read | plan.read_at_first:
-                degrees = row_layout.degrees(self._inputs, plan.directed, name)
+                degrees = row_layout.degrees(self._inputs, self._edges, plan.directed, name)
                 frame = frame.join(degrees, "id", "left").withColumn(
                     name, F.coalesce(name, F.lit(0))
                 )
@@ -86,8 +84,6 @@ class RowJoins:
         if not plan.all_active:
             senders = senders.where("changed")
         senders = self._with_constants(senders, number, totals)
-        if plan.per_edge:
-            senders = self._along_edges(senders)
         sent = functools.reduce(
             lambda a, b: a.union(b), (self._sent(senders, s) for s in plan.sends)
         )
@@ -96,21 +92,28 @@ class RowJoins:
         return inbox.repartition(self._partitions, "id")
 
     def _sent(self, senders: DataFrame, send: Send) -> DataFrame:
-        to = F.col("neighbor") if send.to is None else send.to
-        if send.to is None and not self._plan.per_edge:
-            each = senders.select("id", send.value.alias(MESSAGE)).where(F.col(MESSAGE).isNotNull())
-            return self._along_edges(each).select(to.alias("id"), MESSAGE)
-        sent = senders.select(to.alias("id"), send.value.alias(MESSAGE))
+        per_edge = self._plan.per_edge
+        if send.to is not None and not per_edge:
+            sent = senders.select(send.to.alias("id"), send.value.alias(MESSAGE))
+        else:
+            # Without this test Spark would evaluate messages before the join, for vertices
+            # without edges too, and v.rank / v.out_degree would divide by zero.
+            sends = F.size("edges") > 0
+            value, to = F.when(sends, send.value), F.col("neighbor")
+            if send.to is not None:
+                to = F.when(sends, send.to)
+            joined = self._edges.lists.join(
+                senders.hint("shuffle_hash"), F.col("sender") == F.col("id"), "inner"
+            )
+            if not per_edge:
+                joined, value = joined.withColumn(MESSAGE, value), F.col(MESSAGE)
+            sent = joined.select("*", self._edges.each()).select(
+                to.alias("id"), value.alias(MESSAGE)
+            )
         if send.to is not None:
             self._require_ids(sent.schema["id"].dataType)
-        return sent.where(F.col("id").isNotNull() & F.col(MESSAGE).isNotNull())
-
-    def _along_edges(self, senders: DataFrame) -> DataFrame:
-        joined = self._edges.join(
-            senders.hint("shuffle_hash"), F.col("sender") == F.col("id"), "inner"
-        )
-        edge = F.inline("edges") if self._edge_columns else F.explode("edges").alias("neighbor")
-        return joined.select(*map(column, senders.columns), edge)
+            sent = sent.where(F.col("id").isNotNull())
+        return sent.where(F.col(MESSAGE).isNotNull())
 
     def _require_ids(self, kind: T.DataType) -> None:
         ids = self._inputs.id_type

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from dataclasses import dataclass
 
-from pyspark.sql import DataFrame
+from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
 from sparkgraph.engine.inputs import Inputs
@@ -22,30 +22,45 @@ LIST_BITS = 22
 def partitions(inputs: Inputs) -> int:
     if inputs.settings.blocks is not None:
         return inputs.settings.blocks
-    rows = inputs.edge_count() + (inputs.listed.count() if inputs.listed else 0)
+    rows = inputs.edges.count() + (inputs.listed.count() if inputs.listed else 0)
     if rows <= SMALL_PARTITION:
         return 1
     waves = math.ceil(rows / LARGE_PARTITION / inputs.cores)
     return min(waves * inputs.cores, math.ceil(rows / SMALL_PARTITION))
 
 
-def adjacency(inputs: Inputs, direction: str, columns: Sequence[str], count: int) -> DataFrame:
-    """``sender`` and a list ``edges``, partitioned by sender once for all runs that need it.
+@dataclass(frozen=True)
+class Lists:
+    """``sender`` and a list ``edges``: of neighbours, or of structs of one and edge columns."""
 
-    The list holds the neighbours, or with ``columns``, structs of the neighbour and those.
-    """
+    lists: DataFrame
+    direction: str
+    structs: bool
+
+    def each(self) -> Column:
+        """Makes a row for each edge, with ``neighbor`` and the edge columns."""
+        return F.inline("edges") if self.structs else F.explode("edges").alias("neighbor")
+
+    def ends(self) -> DataFrame:
+        """A column ``id`` that names every end of an edge, in half the rows that the edges take."""
+        senders = self.lists.select(F.col("sender").alias("id"))
+        if self.direction == "all":
+            return senders
+        return senders.union(self.lists.select(self.each()).select("neighbor"))
+
+
+def adjacency(inputs: Inputs, direction: str, columns: tuple[str, ...], count: int) -> Lists:
+    """The edges, partitioned by sender once for all runs that need them so."""
 
     def make() -> DataFrame:
         named = {name: F.col(name) for name in ("src", "dst")}
         named |= {Names.edge(name): column(name) for name in inputs.edges.schema.names[2:]}
         ways = {"out": [("src", "dst")], "in": [("dst", "src")]}
-        sides = []
+        rows, sides = inputs.edges.rows().frame, []
         for near, far in ways.get(direction, ways["out"] + ways["in"]):
             fields = [F.col(far).alias("neighbor"), *(named[name].alias(name) for name in columns)]
             edge = F.struct(fields) if columns else F.col(far)
-            sides.append(
-                inputs.edge_rows().frame.select(F.col(near).alias("sender"), edge.alias("edge"))
-            )
+            sides.append(rows.select(F.col(near).alias("sender"), edge.alias("edge")))
         edges = sides[0] if len(sides) == 1 else sides[0].union(sides[1])
         lists = (
             edges.repartition(count, "sender")
@@ -56,11 +71,14 @@ def adjacency(inputs: Inputs, direction: str, columns: Sequence[str], count: int
         )
         return inputs.store.pin(lists, count, "sender", count_rows, cut=False).frame
 
-    return inputs.prepared(("adjacency", direction, tuple(columns), count), make)
+    lists = inputs.prepared(("adjacency", direction, columns, count), make)
+    return Lists(lists, direction, bool(columns))
 
 
-def degrees(inputs: Inputs, directed: bool, name: str) -> DataFrame:
+def degrees(inputs: Inputs, edges: Lists, directed: bool, name: str) -> DataFrame:
     """``id`` and the named degree, for the vertices where it is not 0."""
-    ends = ["src", "dst"] if not directed else ["src" if name == "out_degree" else "dst"]
-    ids = inputs.edge_rows().frame.select(F.explode(F.array(*ends)).alias("id"))
-    return ids.groupBy("id").agg(F.count("*").alias(name))
+    if not directed or name == f"{edges.direction}_degree":
+        by_sender = edges.lists.groupBy(F.col("sender").alias("id"))
+        return by_sender.agg(F.sum(F.size("edges")).alias(name))
+    end = F.col("src" if name == "out_degree" else "dst")
+    return inputs.edges.rows().frame.groupBy(end.alias("id")).agg(F.count("*").alias(name))

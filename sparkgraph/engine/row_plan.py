@@ -37,7 +37,7 @@ class Send:
 
 @dataclass(frozen=True)
 class RowPlan:
-    """``read_at_first`` names the columns that ``initial`` reads, and ``read`` all the others do."""
+    """``initial`` reads the columns in ``read_at_first``, and the rest those in ``read``."""
 
     direction: str
     directed: bool

@@ -97,10 +97,9 @@ class Snapshot:
             whole = self._rows is None and len(self._plain) == len(self.schema)
             frame = self._source() if whole else self.rows().frame
             frame = frame.select([column(name) for name in self._plain.names])
+            # Each Python task has a cost, however few its rows.
             if cores := jvm.local_cores(self._store.spark):
-                frame = frame.coalesce(
-                    4 * cores
-                )  # Each Python task has a cost, however few its rows.
+                frame = frame.coalesce(4 * cores)
             counts = ["rows", "named", *(f"null_{key}" for key in self.keys)]
             sized = ["ids", *(f"cell{i}" for i in range(len(self._names)))]
             schema = [f"{name} long" for name in ("number", *counts)]

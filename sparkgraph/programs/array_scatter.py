@@ -33,7 +33,8 @@ def send(
     counts = edges.counts(senders)
     if not program.per_edge:
         rows = ALL if len(senders) == len(block) else senders
-        sent = program.scatter(Vertices(block, columns, step, rows))
+        with np.errstate(divide="ignore", invalid="ignore"):  # As by a sink's out-degree.
+            sent = program.scatter(Vertices(block, columns, step, rows))
         value = sent.value if isinstance(sent, Message) else sent
         if isinstance(sent, Message):
             return _direct(ufunc, sent, len(senders), block), isinstance(value, tuple)

@@ -141,8 +141,9 @@ class ClassKernel(Kernel):
         except MISFIT:
             index = first_misfit(state.values, kind)
             raise ProgramError(
-                f"Vertex {_ids(block)[index]!r} ended with the value {state.values[index]!r}, which "
-                f"does not fit {kind}, the type of initial. Cast initial to the type of the results."
+                f"Vertex {_ids(block)[index]!r} ended with the value {state.values[index]!r}, "
+                f"which does not fit {kind}, the type of initial. Cast initial to the type of "
+                "the results."
             ) from None
 
 

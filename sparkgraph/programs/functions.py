@@ -142,7 +142,7 @@ class _Function:
         sets = self._sparkgraph.broadcast_sets
         if name not in sets:
             raise ProgramError(
-                f"{type(self).__name__} was given no broadcast set {name!r}. It has: {listing(sets)}."
+                f"{type(self).__name__} has no broadcast set {name!r}. It has: {listing(sets)}."
             )
         return sets[name]
 

@@ -90,6 +90,13 @@ def test_messages_go_to_any_vertex_with_or_without_edges(graph):
     assert by_id(graph.run(both, supersteps=1).vertices) == {"a": 5, "b": 1, "c": 0.5, "z": 10}
 
 
+@pytest.mark.parametrize("scatter", [lambda v: 1 / v.out_degree, lambda v, edge: 1 / v.out_degree])
+def test_vertices_without_edges_make_no_message(graph, scatter):
+    shares = program(scatter=scatter, combine=F.sum, gather=lambda v, total: {"distance": total})
+    found = by_id(graph.run(shares, supersteps=1).vertices)
+    assert found == {"a": 0, "b": 1.5, "c": 0.5, "z": None}
+
+
 def test_a_message_to_a_missing_vertex_names_it(graph):
     lost = program(scatter=lambda v, edge: sg.Message(F.concat(edge.dst, F.lit("!")), v.distance))
     with pytest.raises(
