@@ -34,9 +34,9 @@ use_venv() {
             fail "pip could not install the requirements into $venv; its message is above."
         echo "$wanted" >"$stamp"
     fi
-    export PATH=$venv/bin:$PATH PYSPARK_PYTHON=$venv/bin/python
+    export PATH=$venv/bin:$PATH
     # Another Spark's jars would not match this environment's PySpark.
-    unset SPARK_HOME PYSPARK_DRIVER_PYTHON
+    unset SPARK_HOME
 }
 
 create_venv() {

@@ -1,0 +1,135 @@
+"""The job that ``sparkgraph ALGORITHM --edges ...`` describes."""
+
+from __future__ import annotations
+
+import re
+from argparse import Namespace
+from typing import Any
+
+from pyspark.sql import SparkSession
+from pyspark.sql import functions as F
+from pyspark.sql.types import IntegralType, StringType
+
+from sparkgraph.arguments import match_column
+from sparkgraph.errors import ArgumentError
+from sparkgraph.graph import Graph
+from sparkgraph.io.read import read_graph
+from sparkgraph.jobs import formats
+from sparkgraph.jobs.algorithms import Algorithm, algorithm
+from sparkgraph.jobs.job import Job
+from sparkgraph.jobs.keywords import Call, convert, distribute
+from sparkgraph.jobs.messages import say
+from sparkgraph.jobs.user_code import load_algorithm, load_format
+from sparkgraph.settings import Settings
+
+
+class Place(Call):
+    """The construction of a format, for one location."""
+
+    def __init__(self, role: str, location: str, name: str | None) -> None:
+        reference, self.location = formats.choose(role, location, name)
+        super().__init__(role, load_format(reference, role), leading=1)
+
+    def build(self) -> Any:
+        self.require_complete(self.function.__name__)
+        if self.first and self.first.annotation in (int, "int"):  # A generator's vertex count.
+            return self(convert(self.first.name, self.location, self.first))
+        return self(self.location)
+
+
+def plan(options: Namespace) -> Job:
+    """Everything that can be checked without Spark is checked here."""
+    row = algorithm(options.command)
+    edges = [Place("edges", each, options.edges_format) for each in options.edges]
+    vertices = [Place("vertices", each, options.vertices_format) for each in options.vertices]
+    targets = [] if options.output is None else [options.output]
+    outputs = [Place("output", each, options.output_format) for each in targets]
+    assembly = Call("graph", _assembly)
+    settings = Call("settings", Settings, keywords={"scratch": options.scratch})
+    function = Call("algorithm", load_algorithm(row.function), leading=1)
+    _apply_input_flags(options, edges, vertices)
+    _apply_algorithm_flags(options, function)
+    distribute(options.set, [edges + vertices, [assembly], [function], [settings], outputs])
+    function.require_complete(options.command)
+    if weight := function.keywords.get("weight"):
+        for each in (place for place in edges if "types" in place.parameters):
+            each.keywords["types"] = {weight: "double", **each.keywords.get("types", {})}
+    arguments = {
+        "edges": [each.build() for each in edges] or None,
+        "vertices": [each.build() for each in vertices] or None,
+        "directed": False if options.undirected else None,
+        "settings": settings(),
+        **assembly(),
+    }
+
+    def read(spark: SparkSession) -> Graph:
+        return read_graph(spark, report=say, **arguments)
+
+    def compute(graph: Graph) -> Any:
+        return _compute(graph, function, row, options)
+
+    built = [each.build() for each in outputs]
+    return Job(read, compute, built, options.output, options.mode or "error", row.order)
+
+
+def _assembly(*, missing: str | None = None) -> dict[str, Any]:
+    """What ``--set`` can say to ``read_graph``."""
+    return {"missing": missing}
+
+
+def _apply_input_flags(options: Namespace, edges: list[Place], vertices: list[Place]) -> None:
+    given = {
+        "src": (options.src, edges),
+        "dst": (options.dst, edges),
+        "header": (options.header, edges + vertices),
+        "id_type": (options.id_type, edges + vertices),
+        "skip_bad_lines": (options.skip_bad_lines or None, edges + vertices),
+    }
+    for key, (value, places) in given.items():
+        if value is None:
+            continue
+        if not (takers := [place for place in places if place.takes(key)]):
+            names = " or ".join({p.function.__name__: None for p in places or vertices})
+            raise ArgumentError(f"--{key.replace('_', '-')} does not apply to {names}.")
+        for place in takers:
+            place.set(key, str(value))
+
+
+def _apply_algorithm_flags(options: Namespace, function: Call) -> None:
+    for flag in ("weight", "iterations", "source"):
+        if (value := getattr(options, flag)) is not None:
+            key = next((k for k in (flag, f"{flag}s") if k in function.parameters), None)
+            if key is None:
+                raise ArgumentError(f"{options.command} has no parameter for --{flag}.")
+            function.keywords[key] = value
+
+
+def _compute(graph: Graph, function: Call, row: Algorithm, options: Namespace) -> Any:
+    if options.source:
+        ids = [vertex_id(graph, text) for text in options.source]
+        one = "source" in function.parameters
+        function.keywords["source" if one else "sources"] = ids[0] if one and len(ids) == 1 else ids
+    if "weight" in function.parameters:
+        columns = graph.edge_columns[2:]
+        default = match_column(row.weight or function.parameters["weight"].default, columns)
+        if weight := function.keywords.get("weight", default):
+            say(f"Weights: the column {weight}.")
+        else:
+            others = f" --weight could name: {', '.join(columns)}." if columns else ""
+            say(f"Weights: none.{others}")
+    return function(graph)
+
+
+def vertex_id(graph: Graph, text: str) -> Any:
+    """An id from the command line, in the graph's type: ``007`` is not the number 7."""
+    if isinstance(graph.id_type, StringType):
+        return text
+    if isinstance(graph.id_type, IntegralType):
+        value = int(text) if re.fullmatch(r"0|-?[1-9][0-9]{0,18}", text) else None
+    else:
+        cast = F.expr(f"try_cast(text AS {graph.id_type.simpleString()})")
+        value = graph.spark.range(1).select(F.lit(text).alias("text")).select(cast).collect()[0][0]
+    if value is None:
+        kind = graph.id_type.typeName()
+        raise ArgumentError(f"The source {text!r} is not a vertex: the ids are of type {kind}.")
+    return value

@@ -1,0 +1,40 @@
+"""Carries out a parsed command line."""
+
+from __future__ import annotations
+
+import functools
+from argparse import Namespace
+from collections.abc import Callable
+
+from pyspark.sql import SparkSession
+
+from sparkgraph.errors import ArgumentError
+from sparkgraph.io.recovery import recover
+from sparkgraph.jobs import algorithm_job, giraph_job
+from sparkgraph.jobs.messages import say
+from sparkgraph.jobs.session import session
+
+
+def run(options: Namespace, *, debug: bool) -> None:
+    work: Callable[[SparkSession], None]
+    catalog = False
+    if options.style == "recover":
+        work = functools.partial(_recover, options)
+        if options.location.startswith("table:"):
+            raise ArgumentError("A table commits through its catalog, and needs no recovery.")
+        if not (options.lease or 0) >= 0:
+            raise ArgumentError(f"--lease must be 0 or more seconds, not {options.lease:g}.")
+    elif options.style == "giraph":
+        work = giraph_job.plan(options).run
+    else:
+        work = algorithm_job.plan(options).run
+        locations = [*options.edges, *options.vertices, options.output or ""]
+        named = (options.edges_format, options.vertices_format, options.output_format)
+        catalog = "table" in named or any(each.startswith("table:") for each in locations)
+    with session(options.command, catalog=catalog, debug=debug) as spark:
+        work(spark)
+
+
+def _recover(options: Namespace, spark: SparkSession) -> None:
+    lease = {} if options.lease is None else {"lease": options.lease}
+    say(f"{options.location}: {recover(spark, options.location, **lease)}")

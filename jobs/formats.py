@@ -1,0 +1,86 @@
+"""The formats of the command line, and how a location chooses one. A new one is a new row."""
+
+from __future__ import annotations
+
+import re
+from typing import NamedTuple
+
+from sparkgraph.errors import ArgumentError
+
+
+class Format(NamedTuple):
+    """The class for each role that a format can play, as ``package:Class`` below the adapters.
+
+    ``marks`` are the extensions that choose it, or the schemes: ``name:`` is cut off the
+    location, and ``name://`` is left on.
+    """
+
+    marks: str = ""
+    edges: str | None = None
+    vertices: str | None = None
+    output: str | None = None
+
+
+def _tabular(marks: str, stem: str) -> Format:
+    return Format(marks, f"tabular:{stem}Input", f"tabular:{stem}Input", f"tabular:{stem}Output")
+
+
+def _adjacency(stem: str) -> Format:
+    return Format("", f"text:{stem}", f"text:{stem}", f"text:{stem}Output")
+
+
+FORMATS = {
+    "edge-list": Format(".csv", edges="text:EdgeList"),
+    "vertex-list": Format(".csv .v", vertices="text:VertexList"),
+    "id-with-value": Format(vertices="text:VertexList", output="text:IdWithValue"),
+    "csv": _tabular(".csv", "Csv"),
+    "json": _tabular(".json .jsonl .ndjson", "Json"),
+    "parquet": _tabular(".parquet", "Parquet"),
+    "orc": _tabular(".orc", "Orc"),
+    "table": _tabular("table:", "Table"),
+    "matrix-market": Format(".mtx", edges="text:MatrixMarket"),
+    "dimacs": Format(".gr", edges="text:Dimacs"),
+    "graphalytics": Format(".e", edges="text:Graphalytics"),
+    "adjacency-list": _adjacency("AdjacencyList"),
+    "json-adjacency": _adjacency("JsonAdjacency"),
+    "json-base64": _adjacency("JsonBase64"),
+    "graphviz": Format(".dot .gv", output="text:GraphvizOutput"),
+    "sequence-file": _tabular(".seq", "SequenceFile"),
+    "hadoop": _tabular("hadoop:", "Hadoop"),
+    "pseudo-random": Format("pseudo-random:", "generated:PseudoRandomVertices"),
+    "watts-strogatz": Format("watts-strogatz:", "generated:WattsStrogatz"),
+}
+DEFAULTS = {"edges": "edge-list", "vertices": "vertex-list", "output": "id-with-value"}
+FLAGS = {"edges": "--edge-format", "vertices": "--vertex-format", "output": "--output-format"}
+
+_EXTENSION = re.compile(r"(\.\w+?)(\.(?:gz|bz2|zst|lz4|snappy|deflate))?/*$")
+
+
+def names(role: str) -> list[str]:
+    return [name for name, row in FORMATS.items() if getattr(row, role)]
+
+
+def choose(role: str, location: str, name: str | None) -> tuple[str, str]:
+    """The format's class as ``module:Class``, and the location as that class wants it."""
+    schemes = [(n, mark) for n, row in FORMATS.items() for mark in row.marks.split() if ":" in mark]
+    for owner, scheme in schemes:
+        if location.startswith(scheme) and not (name and ":" in name):
+            if name not in (None, owner):
+                raise ArgumentError(f"{location} is a {owner}, so it takes no {FLAGS[role]}.")
+            name, location = owner, location.removeprefix(scheme * scheme.endswith(":"))
+    if name and ":" in name:
+        return name, location
+    name = (name or _by_extension(role, location)).lower()
+    if name not in names(role):
+        raise ArgumentError(
+            f"{name!r} is no format for the {role}. Choose from: {', '.join(names(role))}; or name "
+            "your own as module:Class."
+        )
+    return f"sparkgraph.adapters.{getattr(FORMATS[name], role)}", location
+
+
+def _by_extension(role: str, location: str) -> str:
+    found = _EXTENSION.search(location.lower())
+    marked = [name for name, row in FORMATS.items() if found and found[1] in row.marks.split()]
+    # An extension that promises another format is refused, not given the default.
+    return next((name for name in marked if name in names(role)), [*marked, DEFAULTS[role]][0])

@@ -1,0 +1,105 @@
+"""The grammar of Giraph's command line."""
+
+from __future__ import annotations
+
+import argparse
+from typing import Any
+
+from sparkgraph.jobs.algorithms import ALGORITHMS
+from sparkgraph.jobs.parser import Once, Parser, assignment
+
+RUNNER = "org.apache.giraph.GiraphRunner"
+EXAMPLES_PACKAGE = "org.apache.giraph.examples."
+EXAMPLES = (
+    "SimpleShortestPathsComputation",
+    "ConnectedComponentsComputation",
+    "SimplePageRankComputation",
+)
+
+FLAGS = {
+    "vif": ("vertexInputFormat", "CLASS"),
+    "vip": ("vertexInputPath", "PATH"),
+    "eif": ("edgeInputFormat", "CLASS"),
+    "eip": ("edgeInputPath", "PATH"),
+    "vof": ("vertexOutputFormat", "CLASS"),
+    "eof": ("edgeOutputFormat", "CLASS"),
+    "op": ("outputPath", "PATH"),
+    "vsd": ("vertexSubDir", "NAME"),
+    "esd": ("edgeSubDir", "NAME"),
+}
+#: These name Java classes. Each example accepts those that leave its result as it is.
+HELPERS = {"c": "combiner", "mc": "masterCompute", "wc": "workerContext"}
+
+_STORAGE = "the engine chooses how a graph is stored"
+_PYTHON = "write the program in Python, and name it as module:program"
+REFUSED = {
+    "aw": ("aggregatorWriter", "a run's Result holds its aggregates"),
+    "ve": ("outEdges", _STORAGE),
+    "pc": ("partitionClass", _STORAGE),
+    "vvf": ("vertexValueFactoryClass", "a program's initial gives the starting values"),
+    "th": ("typesHolder", _PYTHON),
+    "jyc": ("jythonClass", _PYTHON),
+    "cf": ("cacheFile", "pass --files to spark-submit.sh"),
+    "yj": ("yarnjars", "pass --jars to spark-submit.sh"),
+    "yh": ("yarnheap", "pass --executor-memory to spark-submit.sh"),
+}
+_NEEDS = {"vip": ["vif"], "eip": ["eif"], "vsd": ["vof"], "esd": ["eof"], "op": ["vof", "eof"]}
+
+
+def matches(words: list[str]) -> bool:
+    """Whether a command line is Giraph's."""
+    if not words or words[0] in (*ALGORITHMS, "recover"):
+        return False
+    own = {flag for short, (long, _) in FLAGS.items() for flag in (f"-{short}", f"--{long}")}
+    named = words[0] in (*EXAMPLES, "-la", "--listAlgorithms")
+    return named or words[0].startswith("org.apache.giraph.") or not own.isdisjoint(words)
+
+
+def parse(words: list[str]) -> argparse.Namespace:
+    parser = _parser()
+    options, unknown = parser.parse_known_args(words[1:] if words[0] == RUNNER else words)
+    if options.la:
+        print(*(EXAMPLES_PACKAGE + name for name in EXAMPLES), sep="\n")
+        parser.exit()
+    if unknown:
+        parser.error(f"{' '.join(unknown)} cannot be honoured")
+    for flag, (_, remedy) in REFUSED.items():
+        if getattr(options, flag) is not None:
+            parser.error(f"-{flag} cannot be honoured: {remedy}")
+    if options.command is None:
+        parser.error("name the computation first; -la lists them")
+    if not (options.vif or options.eif):
+        parser.error("there is no input: give -vif, -eif or both")
+    for flag, partners in _NEEDS.items():
+        if getattr(options, flag) is not None and not any(getattr(options, p) for p in partners):
+            parser.error(f"-{flag} needs -{' or -'.join(partners)}")
+    if options.w is not None and options.w < 1:
+        parser.error(f"-w must be at least 1, not {options.w}")
+    return options
+
+
+def _parser() -> Parser:
+    parser = Parser(prog=f"sparkgraph {RUNNER}", description="Giraph's command line, on Spark.")
+    parser.usage = "sparkgraph CLASS -vif CLASS -vip PATH -vof CLASS -op PATH [OPTION ...]"
+    parser.set_defaults(style="giraph")
+    parser.add_argument("command", nargs="?", metavar="CLASS", help="see -la; or MODULE:NAME")
+
+    def add(short: str, long: str, **options: Any) -> None:
+        parser.add_argument(f"-{short}", f"--{long}", dest=short, **options)
+
+    for short, (long, metavar) in FLAGS.items():
+        add(short, long, metavar=metavar, action=Once)
+    add("w", "workers", metavar="N", type=int, action=Once, help="the number of blocks")
+    pairs: dict[str, Any] = {"action": "extend", "default": [], "dest": "conf"}
+    parser.add_argument("-ca", "--customArguments", metavar="K=V,...", type=_assignments, **pairs)
+    one = "one key, whose value may hold commas"
+    parser.add_argument("-D", metavar="K=V", type=lambda t: [assignment(t)], help=one, **pairs)
+    add("q", "quiet", action="store_true", help="report only warnings and errors")
+    add("la", "listAlgorithms", action="store_true", help="list the computations")
+    for short, long in [*HELPERS.items(), *((s, long) for s, (long, _) in REFUSED.items())]:
+        add(short, long, help=argparse.SUPPRESS)
+    return parser
+
+
+def _assignments(text: str) -> list[tuple[str, str]]:
+    return [assignment(item) for item in text.split(",")]

@@ -1,0 +1,94 @@
+"""A job as the command runs it: check the outputs, read, compute, publish."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import functions as F
+
+from sparkgraph.errors import ProgramError
+from sparkgraph.failures import surfacing
+from sparkgraph.graph import Graph
+from sparkgraph.io.output import OutputFormat
+from sparkgraph.io.write import check_outputs, write
+from sparkgraph.jobs.messages import counted, printable, say
+from sparkgraph.result import Result
+
+LEADING_ROWS = 20
+
+
+@dataclass(frozen=True)
+class Job:
+    """``compute`` gives the vertices, or a run's result. Without outputs, some are printed."""
+
+    read: Callable[[SparkSession], Graph]
+    compute: Callable[[Graph], Any]
+    outputs: Sequence[OutputFormat]
+    destination: str | None
+    mode: str = "error"
+    order: str = "id"
+    report: Callable[[str], object] = say
+
+    def run(self, spark: SparkSession) -> None:
+        start = time.monotonic()
+        if self.outputs and not check_outputs(spark, *self.outputs, mode=self.mode):
+            self.report(f"{self.destination} exists, and is left as it is.")
+            return
+        with self.read(spark) as graph, surfacing():
+            self.report(_description(graph))
+            result = self._vertices(self.compute(graph))
+            if not self.outputs:
+                _print_leading(result, self.order)
+                return
+            whole = any(o.of == "edges" or getattr(o, "with_edges", False) for o in self.outputs)
+            if write(_Answer(result, graph) if whole else result, *self.outputs, mode=self.mode):
+                self.report(f"Wrote {self.destination}. It took {time.monotonic() - start:.1f} s.")
+            else:
+                self.report(f"{self.destination} has appeared meanwhile, and is left as it is.")
+
+    def _vertices(self, returned: Any) -> DataFrame:
+        if isinstance(returned, Result):
+            ending = "converged" if returned.converged else "stopped"
+            self.report(f"The run {ending} after {counted(returned.supersteps, 'superstep')}.")
+            returned = returned.vertices
+        if not hasattr(returned, "sparkSession") or "id" not in returned.columns:
+            raise ProgramError(
+                f"The function returned {returned!r}. Return a DataFrame with the column id."
+            )
+        return returned
+
+
+class _Answer(Graph):
+    """A result with its graph's edges, for an output. It may lack vertices that edges lead to."""
+
+    def __init__(self, result: DataFrame, graph: Graph) -> None:
+        super().__init__(result, graph.edges, directed=graph.directed)
+        self._frames = result, graph.edges
+
+    @property
+    def vertices(self) -> DataFrame:
+        return self._frames[0]
+
+    @property
+    def edges(self) -> DataFrame:
+        return self._frames[1]
+
+
+def _description(graph: Graph) -> str:
+    edges = counted(graph.edge_count, "directed edge" if graph.directed else "undirected edge")
+    vertices = counted(graph.vertex_count, "vertex", "vertices")
+    return f"{vertices} with {graph.id_type.typeName()} ids; {edges}."
+
+
+def _print_leading(result: DataFrame, order: str) -> None:
+    first = F.desc_nulls_last(order[1:]) if order[0] == "-" else F.asc_nulls_last(order)
+    rows = result.orderBy(first, "id").limit(LEADING_ROWS + 1).collect()
+    for row in [result.columns, *rows[:LEADING_ROWS]]:
+        fields = ("" if value is None else printable(str(value)) for value in row)
+        print(*fields, sep="\t", flush=True)
+    if len(rows) > LEADING_ROWS:
+        say(f"These are the first {LEADING_ROWS} rows. Name an output to get them all.")

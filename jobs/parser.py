@@ -1,0 +1,33 @@
+"""What both grammars add to argparse."""
+
+from __future__ import annotations
+
+import argparse
+from typing import Any, NoReturn
+
+
+class Parser(argparse.ArgumentParser):
+    """Takes no abbreviations, which a new option would break, and reports a mistake in a line."""
+
+    def __init__(self, **options: Any) -> None:
+        layout = argparse.RawDescriptionHelpFormatter
+        super().__init__(allow_abbrev=False, formatter_class=layout, **options)
+
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"sparkgraph: error: {message}. See {self.prog} --help.\n")
+
+
+class Once(argparse.Action):
+    """Refuses a second value, where argparse would silently drop the first."""
+
+    def __call__(self, parser: Any, options: Any, value: Any, flag: str | None = None) -> None:
+        if getattr(options, self.dest) is not None:
+            parser.error(f"{flag} is given twice")
+        setattr(options, self.dest, value)
+
+
+def assignment(text: str) -> tuple[str, str]:
+    key, sign, value = text.partition("=")
+    if not (key and sign):
+        raise argparse.ArgumentTypeError(f"{text!r} is not KEY=VALUE")
+    return key, value

@@ -1,0 +1,136 @@
+"""The Spark session that a command runs in."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import sys
+import tempfile
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import pyspark
+from pyspark.sql import SparkSession
+
+from sparkgraph import jvm
+from sparkgraph.errors import SparkGraphError
+
+CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
+
+_LOG4J = """
+rootLogger.level = warn
+rootLogger.appenderRef.console.ref = console
+appender.console.type = Console
+appender.console.name = console
+appender.console.target = SYSTEM_ERR
+appender.console.layout.type = PatternLayout
+appender.console.layout.pattern = %d{HH:mm:ss} %p %c{1}: %m%n
+logger.native.name = org.apache.hadoop.util.NativeCodeLoader
+logger.native.level = error
+"""
+
+# These say that a job waits for resources or has lost an executor, and print no stack trace.
+_SCHEDULER_LOGS = (
+    "org.apache.spark.scheduler.TaskSchedulerImpl",
+    "org.apache.spark.scheduler.cluster",
+)
+
+
+@contextmanager
+def session(name: str, *, catalog: bool, debug: bool) -> Iterator[SparkSession]:
+    """The running session, left as it is; or a new one, stopped at the end.
+
+    ``catalog`` asks for Hive's metastore, since Spark's own catalog dies with the session.
+    """
+    if running := SparkSession.getActiveSession():
+        yield running
+        return
+    with tempfile.TemporaryDirectory(prefix="sparkgraph-") as folder:
+        spark = _start(name, catalog, Path(folder))
+    try:
+        if not debug:
+            _silence(spark)
+        yield spark
+    finally:
+        spark.stop()
+
+
+def local_environment(folder: Path) -> dict[str, str]:
+    """Variables that fit a local Spark to this machine. Any setting of the user's beats them.
+
+    The JVM gets half of the memory, as Python tasks need the rest. ``folder`` must last until
+    the JVM has started.
+    """
+    (folder / "log4j2.properties").write_text(_LOG4J)
+    defaults = {
+        "SPARK_DRIVER_MEMORY": f"{max(1024, machine_memory() >> 21)}m",
+        "SPARK_LOCAL_IP": "127.0.0.1",
+        "PYSPARK_PYTHON": sys.executable,
+        "LOG4J_CONFIGURATION_FILE": (folder / "log4j2.properties").as_uri(),
+    }
+    return {name: os.environ.get(name, value) for name, value in defaults.items()}
+
+
+def machine_memory() -> int:
+    """The bytes of memory that the machine has, or the container if that has less."""
+    sizes = []
+    with suppress(AttributeError):  # Windows has no sysconf.
+        sizes.append(os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES"))
+    for limit in CONTAINER_LIMITS:
+        with suppress(OSError, ValueError):
+            sizes.append(int(Path(limit).read_text()))
+    return min(sizes, default=0)
+
+
+def _start(name: str, catalog: bool, folder: Path) -> SparkSession:
+    if "SPARK_REMOTE" in os.environ:
+        return SparkSession.builder.getOrCreate()
+    if "PYSPARK_GATEWAY_PORT" not in os.environ:  # Otherwise spark-submit has started the JVM.
+        _require_java()
+        if not _configured_by_user():
+            os.environ.update(local_environment(folder))
+    pyspark.SparkContext._ensure_initialized()
+    conf = pyspark.SparkConf()
+    if conf.get("spark.app.name") in (None, "pyspark-shell", "sparkgraph_job.py"):
+        conf.setAppName(f"sparkgraph {name}")
+    if "PYSPARK_GATEWAY_PORT" not in os.environ:
+        conf.setIfMissing("spark.ui.enabled", "false")
+    conf.set("spark.ui.showConsoleProgress", str(sys.stderr.isatty()).lower())
+    if catalog:
+        conf.setIfMissing("spark.sql.catalogImplementation", "hive")
+    return SparkSession.builder.config(conf=conf).getOrCreate()
+
+
+def _require_java() -> None:
+    home = os.environ.get("JAVA_HOME")
+    if not shutil.which(os.path.join(home, "bin", "java") if home else "java"):
+        raise SparkGraphError(
+            "Spark needs Java 17 or 21: install it (apt install openjdk-17-jre-headless, "
+            "brew install openjdk@17), or point JAVA_HOME at it."
+        )
+
+
+def _configured_by_user() -> bool:
+    """Whether Spark has settings of the user's that may well name a cluster."""
+    home = os.environ.get("SPARK_HOME") or Path(pyspark.__file__).parent
+    conf = Path(os.environ.get("SPARK_CONF_DIR") or Path(home, "conf"))
+    return (conf / "spark-defaults.conf").exists() or "--master" in os.environ.get(
+        "PYSPARK_SUBMIT_ARGS", ""
+    )
+
+
+def _silence(spark: SparkSession) -> None:
+    """Spark logs a stack trace for each failed task, which would bury the one line that helps."""
+    warnings.filterwarnings("ignore", module="pyspark")
+    with suppress(ImportError):  # Spark 3.5 has no such logs.
+        from pyspark.logger import PySparkLogger
+
+        for name in ("DataFrameQueryContextLogger", "SQLQueryContextLogger"):
+            PySparkLogger.getLogger(name).disabled = True
+    if (java := jvm.gateway(spark)) is not None:
+        spark.sparkContext.setLogLevel("OFF")
+        log4j = java.org.apache.logging.log4j
+        for name in _SCHEDULER_LOGS:
+            log4j.core.config.Configurator.setLevel(name, log4j.Level.WARN)

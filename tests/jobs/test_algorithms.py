@@ -1,0 +1,135 @@
+"""The command's algorithms, from a file to what is printed or written."""
+
+import csv
+
+import networkx as nx
+import pytest
+
+from tests.jobs.helpers import FERRIES, written
+
+
+@pytest.fixture(scope="module")
+def ferries():
+    with FERRIES.open() as file:
+        rows = list(csv.DictReader(file))
+    return nx.DiGraph([(r["from"], r["to"], {"minutes": int(r["minutes"])}) for r in rows])
+
+
+@pytest.mark.connect
+@pytest.mark.oldest
+def test_pagerank_is_written_and_the_graph_is_described(command, ferries, tmp_path):
+    outcome = command("pagerank --edges {}/ferries.csv --output {}/ranks")
+    assert (outcome.status, outcome.out) == (0, "")
+    ranks = {id: float(rank) for id, rank in csv.reader(written(tmp_path / "ranks"), "excel-tab")}
+    assert ranks == pytest.approx(nx.pagerank(ferries, tol=1e-12, max_iter=500), rel=1e-3)
+    assert (tmp_path / "ranks" / "_SUCCESS").exists()
+    assert "9 vertices with string ids; 15 directed edges." in outcome.err
+    assert "Weights: none. --weight could name: minutes." in outcome.err
+
+
+def test_pagerank_takes_its_options_and_prints_the_highest_first(command, ferries):
+    outcome = command(
+        "pagerank --edges ferries.csv --weight minutes --source Harbour --source 'Mill Isle' "
+        "--set damping=0.5 --set tolerance=1e-9"
+    )
+    start = {"Harbour": 1, "Mill Isle": 1}
+    expected = nx.pagerank(ferries, 0.5, start, weight="minutes", tol=1e-12)
+    assert [id for id, _ in outcome.rows] == sorted(expected, key=expected.get, reverse=True)
+    assert {id: float(rank) for id, rank in outcome.rows} == pytest.approx(expected)
+    assert "Weights: the column minutes." in outcome.err
+
+
+def test_iterations(command, tmp_path):
+    (tmp_path / "e").write_text("1 2\n")
+    rows = command("pagerank --edges e --iterations 1").rows
+    assert [(id, float(rank)) for id, rank in rows] == [
+        ("2", pytest.approx(0.7125)),
+        ("1", pytest.approx(0.2875)),
+    ]
+
+
+def test_shortest_paths_asks_for_the_weight_and_then_uses_it(command, ferries):
+    line = "shortest-paths --edges ferries.csv --source Harbour"
+    assert "'minutes'" in command(line).error
+    rows = command(f"{line} --weight minutes").rows
+    expected = nx.single_source_dijkstra_path_length(ferries, "Harbour", weight="minutes")
+    assert {id: float(distance) for id, distance, _ in rows[:-2]} == expected
+    assert rows[2] == ["Longsand", "30.0", "Gull Rock"]
+    assert rows[-2:] == [["East Pier", "", ""], ["Mill Isle", "", ""]]
+
+
+def test_components_of_several_inputs_with_a_lone_vertex(command, tmp_path):
+    for name, text in {"a": "3 2\n", "b": "2 5\n", "v": "2\n3\n4\n"}.items():
+        (tmp_path / name).write_text(text)
+    line = "connected-components --edges a --edges b --vertices v"
+    assert "--set missing=" in command(line).error
+    rows = command(f"{line} --set missing=create --set blocks=2 --scratch {{}}/scratch").rows
+    assert rows == [["2", "2"], ["3", "2"], ["5", "2"], ["4", "4"]]
+    assert (tmp_path / "scratch").is_dir()
+
+
+def test_undirected_search_prints_only_the_leading_rows(command, tmp_path):
+    (tmp_path / "e").write_text("".join(f"{n + 1} {n}\n" for n in range(-5, 25)))
+    outcome = command("breadth-first-search --edges e --undirected --source -5")
+    assert outcome.out.startswith("id\tdepth\tpredecessor\n-5\t0\t\n-4\t1\t-5\n")
+    assert len(outcome.rows) == 20
+    assert "30 undirected edges" in outcome.err
+    assert "first 20 rows" in outcome.err
+
+
+@pytest.mark.oldest
+def test_the_source_is_read_in_the_type_of_the_ids(command, tmp_path):
+    (tmp_path / "texts").write_text("007 1\n7 2\n")
+    (tmp_path / "longs").write_text("7 9007199254740993\n9007199254740992 7\n")
+    line = "breadth-first-search --edges {} --source {}"
+    assert command(line.format("texts", "007")).rows[:2] == [["007", "0", ""], ["1", "1", "007"]]
+    assert command(line.format("longs", 2**53 + 1)).rows[0] == [str(2**53 + 1), "0", ""]
+    assert (
+        "'007' is not a vertex: the ids are of type long"
+        in command(line.format("longs", "007")).error
+    )
+
+
+def test_a_source_of_another_type(command, spark, tmp_path):
+    days = spark.sql("SELECT date'2020-02-28' AS src, date'2020-02-29' AS dst")
+    days.write.parquet(str(tmp_path / "days.parquet"))
+    line = "breadth-first-search --edges days.parquet --source "
+    assert command(line + "2020-02-28").rows[1] == ["2020-02-29", "1", "2020-02-28"]
+    assert "of type date" in command(line + "o'clock".replace("'", "\\'")).error
+
+
+def test_an_existing_output_is_refused_before_the_input_is_read(command, tmp_path):
+    (tmp_path / "out").mkdir()
+    (tmp_path / "out" / "part-0").write_text("old\n")
+    line = "connected-components --output out --edges "
+    message = command(line + "absent").error
+    assert "--mode" in message
+    assert "absent" not in message
+    assert command(line + "absent --mode ignore").status == 0
+    assert "absent" in command(line + "absent --mode overwrite").error
+    assert written(tmp_path / "out") == ["old"]
+    (tmp_path / "e").write_text("1 2\n")
+    assert command(line + "e --mode overwrite").status == 0
+    assert written(tmp_path / "out") == ["1\t1", "2\t1"]
+
+
+@pytest.mark.connect
+def test_a_malformed_line_is_named_or_on_request_skipped(command, tmp_path):
+    (tmp_path / "roads.csv").write_text("from,to,km\n1,2,5\n2,3,far\n1,3,7\n")
+    line = "shortest-paths --edges {}/roads.csv --source 1 --weight km --output {}/out"
+    message = command(line).error
+    assert "roads.csv" in message
+    assert "2,3,far" in message
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["ferries.csv", "roads.csv"]
+    assert "Skipped 1 " in command(f"{line} --skip-bad-lines").err
+    assert written(tmp_path / "out") == ["1\t0.0\t", "2\t5.0\t1", "3\t7.0\t1"]
+
+
+def test_the_columns_and_their_spelling_can_be_given(command, tmp_path):
+    (tmp_path / "e").write_text("a:b:c\n9:1:2\n")
+    outcome = command(
+        "connected-components --edges e --header --src c --dst 1 --id-type string "
+        "--set separator=: --output out --set delimiter=';'"
+    )
+    assert "2 vertices with string ids" in outcome.err
+    assert written(tmp_path / "out") == ["1;1", "2;1"]
