@@ -98,7 +98,8 @@ class Inputs:
     @cached_property
     def cores(self) -> int:
         """The session's default parallelism, which is how many partitions a range gets."""
-        return int(self.spark.range(1 << 16).agg(F.max(F.spark_partition_id())).collect()[0][0]) + 1
+        partitions = self.spark.range(1 << 16).select(F.spark_partition_id().alias("number"))
+        return int(partitions.agg(F.max("number")).collect()[0][0]) + 1
 
     def _all_vertices(self, ends: DataFrame) -> Kept:
         unlisted = self._check(ends)
