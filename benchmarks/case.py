@@ -1,4 +1,4 @@
-"""What a benchmark case is made of. A module in ``benchmarks/cases`` needs no more than this::
+"""What a benchmark case is made of. A module in ``benchmarks/cases`` needs no more than this:
 
 def ours(trial):
     frame = trial.cached(trial.data)       # Set-up is not timed.

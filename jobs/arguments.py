@@ -52,10 +52,16 @@ def _add_job(command: Parser, row: Algorithm) -> None:
     command.set_defaults(style="algorithm", **dict.fromkeys(_ALGORITHM_FLAGS))
     command.usage = "%(prog)s --edges LOCATION [--output LOCATION] [OPTION ...]"
     add = command.add_argument_group("input").add_argument
-    where = "a path, glob, Hadoop URI or table:NAME; repeatable"
-    add("--edges", metavar="LOCATION", action="append", default=[], help=where)
+    where = "paths, globs, Hadoop URIs or table:NAME"
+    several: dict[str, Any] = {
+        "metavar": "LOCATION",
+        "nargs": "+",
+        "action": "extend",
+        "default": [],
+    }
+    add("--edges", help=where, **several)
     _add_format(add, "edges")
-    add("--vertices", metavar="LOCATION", action="append", default=[], help="likewise")
+    add("--vertices", help="likewise", **several)
     _add_format(add, "vertices")
     add("--src", metavar="COLUMN", help="where an edge starts: a name, or a position from 0")
     add("--dst", metavar="COLUMN", help="where it ends")

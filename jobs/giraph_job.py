@@ -9,7 +9,6 @@ from typing import Any
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 from pyspark.sql.types import IntegralType, NumericType, StringType
-from sparkgraph.io.wrappers import Filtered
 
 from sparkgraph.adapters import giraph
 from sparkgraph.adapters.giraph_keys import TYPE_KEYS, Tracked, setting
@@ -19,6 +18,7 @@ from sparkgraph.io.inputs import InputContext, InputFormat, Reading
 from sparkgraph.io.output import OutputFormat
 from sparkgraph.io.read import load as load_input
 from sparkgraph.io.read import read_graph
+from sparkgraph.io.wrappers import Filtered
 from sparkgraph.jobs.giraph_arguments import EXAMPLES_PACKAGE, HELPERS
 from sparkgraph.jobs.giraph_examples import EXAMPLES, Example
 from sparkgraph.jobs.job import Job

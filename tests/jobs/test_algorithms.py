@@ -61,9 +61,9 @@ def test_shortest_paths_asks_for_the_weight_and_then_uses_it(command, ferries):
 def test_components_of_several_inputs_with_a_lone_vertex(command, tmp_path):
     for name, text in {"a": "3 2\n", "b": "2 5\n", "v": "2\n3\n4\n"}.items():
         (tmp_path / name).write_text(text)
-    line = "connected-components --edges a --edges b --vertices v"
+    line = "connected-components --edges a b --vertices v"
     assert "--set missing=" in command(line).error
-    rows = command(f"{line} --set missing=create --set blocks=2 --scratch {{}}/scratch").rows
+    rows = command(f"{line} --set missing=create --scratch {{}}/scratch").rows
     assert rows == [["2", "2"], ["3", "2"], ["5", "2"], ["4", "4"]]
     assert (tmp_path / "scratch").is_dir()
 

@@ -1,4 +1,4 @@
-"""How a location finds its format, users' own code, and recovery."""
+"""How a location finds its format, and users' own code."""
 
 import json
 import uuid
@@ -98,6 +98,17 @@ def test_tables(command, spark):
     line = f"connected-components --edges table:{calls} --src caller --dst callee"
     assert command(f"{line} --output table:{groups}").status == 0
     assert sorted(spark.table(groups).collect()) == [(2, 2), (3, 2)]
+
+
+def test_sequence_files_and_any_hadoop_format(command, tmp_path):
+    (tmp_path / "e").write_text("3 2\n")
+    assert command("connected-components --edges e --output {}/groups.seq").status == 0
+    java = "hadoop:org.apache.hadoop.mapred.SequenceFileInputFormat --set path={}/groups.seq"
+    for location in ("{}/groups.seq", java):
+        line = (
+            f"breadth-first-search --source 3 --set 'schema=src long, dst long' --edges {location}"
+        )
+        assert command(line).rows == [["3", "0", ""], ["2", "1", "3"]]
 
 
 def test_an_option_for_sparks_writer_must_be_scoped(command, tmp_path):
