@@ -75,7 +75,8 @@ def _program(
 ) -> Algorithm:
     def initial(v: Any) -> dict[str, Any]:
         out = v.sum_of_edges("weight" if weights else None)
-        return {"rank": restart(v), "out": np.where(out > 0, out, np.inf), "error": 0.0}
+        state = {"rank": restart(v), "out": np.where(out > 0, out, np.inf)}
+        return state if tolerance is None else state | {"error": 0.0}
 
     def restart(v: Any) -> Any:
         return 1 / max(v.vertex_count, 1) if sources is None else v.source
@@ -100,7 +101,7 @@ def _program(
         active="all",
         aggregators={
             "stranded": Sum(lambda v: np.where(v.out == np.inf, v.rank, 0.0)),
-            "error": Max(lambda v: v.error),
+            **({} if tolerance is None else {"error": Max(lambda v: v.error)}),
         },
         until=None if tolerance is None else lambda totals: totals["error"] <= tolerance,
         result=lambda v: {"rank": v.rank},

@@ -53,7 +53,7 @@ class RowJoins:
         for name in ("out_degree", "in_degree"):
             if name in plan.read | plan.read_at_first:
                 degrees = row_layout.degrees(self._inputs, self._edges, plan.directed, name)
-                frame = frame.join(degrees, "id", "left").withColumn(
+                frame = frame.join(degrees.hint("shuffle_hash"), "id", "left").withColumn(
                     name, F.coalesce(name, F.lit(0))
                 )
         self._fixed = [name for name in frame.columns[1:] if name in plan.read]

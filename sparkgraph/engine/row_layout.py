@@ -15,8 +15,6 @@ from sparkgraph.engine.values import column
 
 #: Fewer edges than this are not worth a second task, and more are too many for one.
 SMALL_PARTITION, LARGE_PARTITION = 50_000, 8_000_000
-#: A hub's list is cut after this many edges, so that no row grows with a degree.
-LIST_BITS = 22
 
 
 def partitions(inputs: Inputs) -> int:
@@ -62,14 +60,9 @@ def adjacency(inputs: Inputs, direction: str, columns: tuple[str, ...], count: i
             edge = F.struct(fields) if columns else F.col(far)
             sides.append(rows.select(F.col(near).alias("sender"), edge.alias("edge")))
         edges = sides[0] if len(sides) == 1 else sides[0].union(sides[1])
-        lists = (
-            edges.repartition(count, "sender")
-            .withColumn("part", F.shiftright(F.monotonically_increasing_id(), LIST_BITS))
-            .groupBy("sender", "part")
-            .agg(F.collect_list("edge").alias("edges"))
-            .select("sender", "edges")
-        )
-        return inputs.store.pin(lists, count, "sender", count_rows, cut=False).frame
+        by_sender = edges.repartition(count, "sender").groupBy("sender")
+        lists = by_sender.agg(F.collect_list("edge").alias("edges"))
+        return inputs.store.pin(lists, count, "sender", count_rows, cut=False, placed=True).frame
 
     lists = inputs.prepared(("adjacency", direction, columns, count), make)
     return Lists(lists, direction, bool(columns))
@@ -78,7 +71,8 @@ def adjacency(inputs: Inputs, direction: str, columns: tuple[str, ...], count: i
 def degrees(inputs: Inputs, edges: Lists, directed: bool, name: str) -> DataFrame:
     """``id`` and the named degree, for the vertices where it is not 0."""
     if not directed or name == f"{edges.direction}_degree":
-        by_sender = edges.lists.groupBy(F.col("sender").alias("id"))
-        return by_sender.agg(F.sum(F.size("edges")).alias(name))
+        return edges.lists.select(
+            F.col("sender").alias("id"), F.size("edges").cast("long").alias(name)
+        )
     end = F.col("src" if name == "out_degree" else "dst")
     return inputs.edges.rows().frame.groupBy(end.alias("id")).agg(F.count("*").alias(name))

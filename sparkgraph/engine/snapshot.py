@@ -11,13 +11,12 @@ from pyspark import TaskContext
 from pyspark.sql import DataFrame, Row
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
-from pyspark.sql.pandas.types import to_arrow_schema
 
 from sparkgraph import jvm
 from sparkgraph.engine import checks, chunks, parcels
 from sparkgraph.engine.chunks import Chunk
 from sparkgraph.engine.store import Kept, Store
-from sparkgraph.engine.values import column, is_plain
+from sparkgraph.engine.values import arrow_type, column, is_plain, nullable
 from sparkgraph.errors import ArgumentError
 
 
@@ -35,8 +34,10 @@ class Snapshot:
     ) -> None:
         self.schema, self.keys = schema, tuple(keys)
         self._source, self._store = source, store
-        self._plain = T.StructType([f for f in schema.fields if is_plain(f.dataType)])
-        self.arrow = to_arrow_schema(self._plain)
+        self._plain = T.StructType(
+            [T.StructField(f.name, nullable(f.dataType)) for f in schema if is_plain(f.dataType)]
+        )
+        self.arrow = pa.schema(arrow_type(self._plain))
         self._names = self._plain.names[len(keys) :]
         self._rows: Kept | None = None
         self._chunks: Kept | None = None
@@ -96,7 +97,8 @@ class Snapshot:
         if self._chunks is None:
             whole = self._rows is None and len(self._plain) == len(self.schema)
             frame = self._source() if whole else self.rows().frame
-            frame = frame.select([column(name) for name in self._plain.names])
+            names = enumerate(self._plain.names)  # mapInArrow stumbles over dots in names.
+            frame = frame.select([column(name).alias(f"c{i}") for i, name in names])
             # Each Python task has a cost, however few its rows.
             if cores := jvm.local_cores(self._store.spark):
                 frame = frame.coalesce(4 * cores)
@@ -129,7 +131,7 @@ def _pack(
     task = TaskContext.get()
     assert task is not None
     for number, table in enumerate(chunks.tables(batches), task.partitionId() << 32):
-        table = table.cast(schema)
+        table = table.rename_columns(schema.names).cast(schema)
         nulls = {f"null_{key}": table[key].null_count for key in keys}
         chunk = Chunk.of(table.slice(0, 0) if any(nulls.values()) else table, keys)
         counts = {"number": number, "rows": len(table), "named": len(chunk.ids), **nulls}

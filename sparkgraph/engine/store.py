@@ -79,18 +79,28 @@ class Store:
         return kept
 
     def pin(
-        self, frame: DataFrame, partitions: int, key: str, summary: Summary, *, cut: bool
+        self,
+        frame: DataFrame,
+        partitions: int,
+        key: str,
+        summary: Summary,
+        *,
+        cut: bool,
+        placed: bool = False,
     ) -> Kept:
         """Keep a frame so partitioned that joins on ``key`` need not shuffle it again.
 
         Only a cache remembers its partitioning, and only a cache has its size measured: estimates
         would multiply from join to join. Only a checkpoint ends the plan, which ``cut`` asks for.
-        Files do the last two, but forget their partitioning.
+        Files do the last two, but forget their partitioning. ``placed`` says that the frame is
+        so partitioned already.
         """
         with self._keeping(frame, summary) as kept:
             if cut or self._files is not None:
                 self._cut(kept)
-            kept.frame = kept.frame.repartition(partitions, key)
+                placed = False
+            if not placed:
+                kept.frame = kept.frame.repartition(partitions, key)
             if self._files is None:
                 kept.frame = kept.frame.cache()
                 kept.releases.append(kept.frame.unpersist)

@@ -12,6 +12,7 @@ import pyarrow as pa
 from pyspark.sql import Column, Row
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
+from pyspark.sql.pandas.types import to_arrow_type
 
 from sparkgraph.engine.ids import Array
 
@@ -66,6 +67,17 @@ def nullable(kind: T.DataType) -> T.DataType:
     if isinstance(kind, T.MapType):
         return T.MapType(nullable(kind.keyType), nullable(kind.valueType))
     return kind
+
+
+def arrow_type(kind: T.DataType) -> pa.DataType:
+    """The Arrow type that the engine holds a plain type in. Instants are in UTC."""
+    if isinstance(kind, T.StructType):
+        return pa.struct([(field.name, arrow_type(field.dataType)) for field in kind.fields])
+    if isinstance(kind, T.ArrayType):
+        return pa.list_(arrow_type(kind.elementType))
+    if isinstance(kind, T.MapType):
+        return pa.map_(arrow_type(kind.keyType), arrow_type(kind.valueType))
+    return pa.timestamp("us", "UTC") if kind == T.TimestampType() else to_arrow_type(kind)
 
 
 def to_python(array: pa.Array) -> list[Any]:

@@ -48,11 +48,14 @@ class Sources:
 
 @dataclass
 class ArrayState:
-    """``given`` holds the arrays that ``v`` offers beside the program's own ``columns``."""
+    """``given`` holds the arrays that ``v`` offers beside the program's own ``columns``.
+
+    ``senders`` is None while all vertices send.
+    """
 
     columns: dict[str, Array]
     given: dict[str, Array]
-    senders: Array
+    senders: Array | None
 
     @property
     def readable(self) -> dict[str, Array]:
@@ -75,16 +78,15 @@ class ArrayKernel(Kernel):
             name: np.array(_unmasked(v, len(block), name, "initial")) for name, v in made.items()
         }
         everyone = self.sources is None or self.program.active == "all"
-        senders = np.arange(len(block)) if everyone else np.flatnonzero(given["source"])
+        senders = None if everyone else np.flatnonzero(given["source"])
         state = ArrayState(columns, given, senders)
         return Gathered(state, partials=self._partials(block, state, _BEFORE))
 
     def scatter(self, block: Block, state: ArrayState | None, step: Step) -> Scattered:
         if state is None:
             return Scattered({})
-        mail, is_tuple = array_scatter.send(
-            self.program, block, state.readable, state.senders, step
-        )
+        senders = np.arange(len(block)) if state.senders is None else state.senders
+        mail, is_tuple = array_scatter.send(self.program, block, state.readable, senders, step)
         if mail is None:
             return Scattered({})
         letters = {

@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-from pyspark.sql.pandas.types import to_arrow_type
 from pyspark.sql.types import DataType, StructField, StructType
 
 from sparkgraph.arguments import require_column
@@ -16,7 +15,7 @@ from sparkgraph.engine.ids import rank
 from sparkgraph.engine.kernel import Kernel
 from sparkgraph.engine.layout import View
 from sparkgraph.engine.loop import Totals
-from sparkgraph.engine.values import MISFIT, first_misfit, from_python, is_plain
+from sparkgraph.engine.values import MISFIT, arrow_type, first_misfit, from_python, is_plain
 from sparkgraph.errors import ArgumentError
 from sparkgraph.programs.aggregators import Aggregator
 from sparkgraph.programs.array_kernel import ArrayKernel, Sources
@@ -158,7 +157,7 @@ def _sources(given: Any, id_type: DataType) -> Sources:
     for weight in weights:
         if not (isinstance(weight, Real) and 0 < float(weight) < np.inf):
             raise ArgumentError(f"A source's weight must be a positive number, not {weight!r}.")
-    kind: pa.DataType = to_arrow_type(id_type)
+    kind: pa.DataType = arrow_type(id_type)
     if any(each is None for each in ids) or not _fits(ids, id_type):
         bad = None if any(each is None for each in ids) else ids[first_misfit(ids, kind)]
         raise ArgumentError(
@@ -172,7 +171,7 @@ def _sources(given: Any, id_type: DataType) -> Sources:
 
 def _fits(ids: list[Any], id_type: DataType) -> bool:
     try:
-        from_python(ids, to_arrow_type(id_type))
+        from_python(ids, arrow_type(id_type))
     except MISFIT:
         return False
     return True
