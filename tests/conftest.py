@@ -43,9 +43,14 @@ def spark(request, tmp_path_factory):
         .config(map=spark_settings(request.session.items))
     )
     if request.config.getoption("--connect"):
+        from pyspark.sql.connect.client import DefaultChannelBuilder
+
+        # The client of a server that PySpark starts itself always dials the default port.
+        port = free_port()
+        DefaultChannelBuilder.default_port = staticmethod(lambda: port)
         builder = (
             builder.config("spark.connect.grpc.binding.address", "127.0.0.1")
-            .config("spark.connect.grpc.binding.port", str(free_port()))
+            .config("spark.connect.grpc.binding.port", str(port))
             .remote("local[2,2]")
         )
     else:
