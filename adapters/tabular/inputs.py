@@ -11,6 +11,7 @@ from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
 from sparkgraph.adapters.text import numbers
+from sparkgraph.adapters.text.lines import quoted
 from sparkgraph.engine.values import column
 from sparkgraph.errors import InputError
 from sparkgraph.io.column_names import Choice, distinct_names, pick_keys
@@ -101,7 +102,7 @@ class TabularFiles(FileInput, _Tabular):
             return frame
         # Spark would take the directories src=007 and src=7 for one number.
         frame = self._reader(spark).schema(as_text(frame.schema, named)).load(spark_paths(files))
-        return narrowed(frame, named, [])
+        return narrowed(frame, self, named, [])
 
 
 class ParquetInput(TabularFiles):
@@ -122,15 +123,21 @@ def as_text(schema: T.StructType, names: Sequence[str]) -> T.StructType:
     )
 
 
-def narrowed(frame: DataFrame, keys: list[str], others: list[str]) -> DataFrame:
+def narrowed(frame: DataFrame, where: object, keys: list[str], others: list[str]) -> DataFrame:
     """Text columns as numbers where that changes no value. The ``keys`` get one type."""
     names = keys + others
     traits = [F.bit_and(numbers.traits_column(column(name))) for name in others]
     whole = [F.bool_and(numbers.matches(column(name), numbers.CANONICAL)) for name in keys]
-    mangled = [F.max(F.when(column(name).contains("\ufffd"), column(name))) for name in keys]
-    found = frame.agg(*whole, *traits, *mangled).collect()[0]
-    if text := next(filter(None, found[len(names) :]), None):
-        raise InputError(f"The id {text!r:.100} is not valid text. Pass the file's encoding=.")
+    unusable = F.lit(False)
+    for name in keys:
+        unusable |= column(name).isNull() | column(name).contains("\ufffd")
+    row = F.to_json(F.struct(*map(column, names)))
+    found = frame.agg(*whole, *traits, F.min(F.when(unusable, row))).collect()[0]
+    if found[-1]:
+        raise InputError(
+            f"The row {quoted(found[-1])} of {where} lacks an id, or has one that is not valid "
+            "text. Correct it, or pass the file's encoding=."
+        )
     kinds = dict.fromkeys(keys, "long") if False not in found[: len(keys)] else {}
     decimal = numbers.POINT | numbers.NO_COMMA | numbers.QUANTITY
     for name, shared in zip(others, found[len(keys) : len(names)], strict=True):

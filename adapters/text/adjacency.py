@@ -20,7 +20,8 @@ class AdjacencyList(Tokens):
         id_type: ``"long"``, ``"int"`` or ``"string"``.
         value_type, weight_type: One of those, ``"double"``, ``"float"`` or ``"boolean"``; None
             if the lines have no such token. ``value_type="id"`` makes each id its own value.
-        delimiter: One character, or a regular expression. By default a tab, or spaces.
+        delimiter: One character, or a regular expression. By default a tab or spaces, but for
+            string ids only a tab if the first lines have any.
         quotes: Whether a token can be quoted as in CSV. Giraph's readers know no quotes.
         symmetric: The graph is undirected and each edge is listed at both ends. It is kept once.
         skip_bad_lines: Leave out malformed lines and report their number, instead of failing.
@@ -131,7 +132,7 @@ class JsonAdjacency(AdjacencyList):
             skip_bad_lines=skip_bad_lines,
         )
 
-    def _split(self, lines: DataFrame) -> DataFrame:
+    def _split(self, lines: DataFrame, delimiter: str | None) -> DataFrame:
         # Spark stops reading after one value. In brackets of ours, a second one shows.
         nested = "array<array<string>>"
         lines = once(lines, "whole", F.expr(f"from_json(concat('[', line, ']'), '{nested}')"))
@@ -140,6 +141,6 @@ class JsonAdjacency(AdjacencyList):
         flat = "concat(slice(whole[0], 1, 2), flatten(transform(pairs, p -> slice(p, 1, 2))))"
         return once(lines, "t", F.expr(f"if({formed}, {flat}, NULL)"))
 
-    def _problem(self) -> Column:
+    def _problem(self, delimiter: str | None) -> Column:
         shape = "if(t IS NULL, 'it is not of the form [id, value, [[target, weight], ...]]', NULL)"
         return F.coalesce(*map(F.expr, [shape, *self._problems()]))

@@ -19,7 +19,7 @@ from sparkgraph.errors import InputError
 from sparkgraph.io.input_files import InputFile, reading, spark_paths, strict_reader
 
 BOM = "\ufeff"
-NOT_TEXT = "it is not UTF-8 text; save the file as UTF-8"
+NOT_TEXT = "it is not UTF-8 text, or holds a NUL; save the file as UTF-8"
 
 _HEAD_SIZES = (1 << 14, 1 << 20, 1 << 24)
 _HADOOP_CODECS = (".bz2", ".deflate", ".lz4", ".snappy", ".zst")

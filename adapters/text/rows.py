@@ -18,7 +18,7 @@ from sparkgraph.adapters.text.dialect import BLANKS, character_class
 from sparkgraph.adapters.text.layout import COMMENT, MARKED
 from sparkgraph.adapters.text.lines import BOM, NOT_TEXT, is_text, literal
 from sparkgraph.adapters.text.options import Options
-from sparkgraph.adapters.text.table import Field, Table
+from sparkgraph.adapters.text.table import TOTAL, Field, Table
 
 # What a line is. A TAGGED row has a comment mark before both its ids, a MARKED one before one.
 PLAIN, HEADER, IGNORED, OTHER, ROW, TAGGED, MARKED_ROW, BAD = range(8)
@@ -60,8 +60,14 @@ class Rows:
     def is_plain(self) -> Column:
         by_position = {field.position: field for field in self.table.fields}
         fields = [self._plain_field(by_position.get(i), i == 0) for i in range(self.table.width)]
-        separator = character_class(self.table.dialect.separator)
-        return numbers.matches(self.line, separator.join(fields))
+        pattern = character_class(self.table.dialect.separator).join(fields)
+        plain = numbers.matches(self.line, pattern)
+        if numbers.CANONICAL not in pattern:
+            return plain
+        # In a line this short no integer can overflow, and a pattern without bounds is faster.
+        short = F.octet_length(self.line) <= 17 + len(fields)
+        unbounded = pattern.replace(numbers.CANONICAL, "[1-9][0-9]*")
+        return (short & numbers.matches(self.line, unbounded)) | plain
 
     def quick_kind(self) -> Column:
         """PLAIN, HEADER, IGNORED for what :meth:`is_plain_row` leaves out, or else OTHER."""
@@ -103,6 +109,8 @@ class Rows:
 
     def _text(self, field: Field) -> Column:
         text = self.table.dialect.unquote(F.get("parts", field.position))
+        if field.required == "long":
+            text = F.regexp_replace(text, r"(?<=[0-9])\.0{1,2}\z", "")  # 7.000 may be thousands.
         if all(each.quotes_all for each in self.table.layouts):
             return F.when(text != "", text)  # Such a writer has no other way to spell null.
         return text
@@ -127,6 +135,9 @@ class Rows:
             text = F.col(f"f{field.position}")
             if field.is_key:
                 problem = problem.when(text.isNull(), f"its {field.name} is empty")
+                if field.traits and not field.required:
+                    totals = "it looks like a row of totals (if it is not, pass id_type='string')"
+                    problem = problem.when(numbers.matches(text, TOTAL), totals)
             if field.required in ("long", "double"):
                 what = "a number" if field.required == "double" else "a 64-bit integer"
                 problem = problem.when(~self._is_valid(field), f"its {field.name} is not {what}")

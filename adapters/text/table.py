@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -13,6 +14,9 @@ from sparkgraph.adapters.text.options import Options
 from sparkgraph.errors import InputError
 from sparkgraph.io.column_names import distinct_names, pick_keys, position_of
 from sparkgraph.io.input_files import InputFile
+
+#: What a spreadsheet's last row has in place of an id.
+TOTAL = "(?i:(?:grand |sub)?totals?|sum):?"
 
 
 @dataclass(frozen=True)
@@ -117,7 +121,9 @@ def _table(layouts: list[Layout], options: Options) -> Table:
     names = distinct_names(list(columns.values()))
     required = _required_types(names, first, options)
     fields = [
-        _field(name, position, required.get(i), [row[position] for row in rows], options)
+        _field(
+            name, position, required.get(i), [row[position] for row in rows], first.file, options
+        )
         for i, (name, position) in enumerate(zip(names, columns, strict=True))
     ]
     if options.keys == (None, None) and rows and all(row[1] in ("->", "--") for row in rows):
@@ -164,11 +170,22 @@ def _required_types(names: list[str], layout: Layout, options: Options) -> dict[
 
 
 def _field(
-    name: str, position: int, required: str | None, values: list[str], options: Options
+    name: str,
+    position: int,
+    required: str | None,
+    values: list[str],
+    file: InputFile,
+    options: Options,
 ) -> Field:
     present = [value for value in values if value]
     if name in options.key_names:
-        whole = required == "long" or all(map(numbers.is_long, present))
+        ids = [value for value in present if not re.fullmatch(TOTAL, value)] or present
+        if not required and len(ids) > 2 and all(re.fullmatch(r"-?[0-9]+\.0+", v) for v in ids):
+            raise InputError(
+                f"Every {name} of {file} is like {ids[0]}, as if integers had been saved as "
+                "decimals. Pass id_type='long' if they are integers, or else id_type='string'."
+            )
+        whole = required == "long" or all(map(numbers.is_long, present if required else ids))
         return Field(name, position, True, numbers.INTEGER if whole else 0, required)
     counted = [value for value in present if numbers.is_number(value)]
     words = [value for value in present if not numbers.traits_of(value)]

@@ -10,7 +10,7 @@ from pyspark.sql import functions as F
 from sparkgraph.adapters.text.checks import Checked, content, once
 from sparkgraph.adapters.text.dialect import character_class, unquoted
 from sparkgraph.adapters.text.layout import COMMENT, MARKED
-from sparkgraph.adapters.text.lines import read_lines
+from sparkgraph.adapters.text.lines import heads, read_lines
 from sparkgraph.errors import InputError
 from sparkgraph.io.input_files import FileInput, Paths, list_files
 from sparkgraph.io.inputs import InputContext, Reading, one_of
@@ -75,9 +75,9 @@ class Tokens(FileInput):
         """Whether so many tokens are one value short of a record."""
         return F.lit(False)
 
-    def _split(self, lines: DataFrame) -> DataFrame:
+    def _split(self, lines: DataFrame, delimiter: str | None) -> DataFrame:
         """An empty token is null. Those at the end are dropped, but for one that is needed."""
-        line, delimiter = F.col("line"), self.delimiter
+        line = F.col("line")
         if delimiter is None:
             line, pattern, last = F.regexp_replace(line, r"\A[ \t]+", ""), r" *+\t *+| ++", r"\t *"
         else:
@@ -92,20 +92,28 @@ class Tokens(FileInput):
         whole = F.when(padded, F.expr("concat(found, array(string(NULL)))"))
         return once(once(lines, "found", tokens), "t", whole.otherwise(F.col("found")))
 
-    def _problem(self) -> Column:
-        shown = "blanks" if self.delimiter is None else repr(self.delimiter)
+    def _problem(self, delimiter: str | None) -> Column:
+        shown = "blanks" if delimiter is None else repr(delimiter)
         problem = F.coalesce(*map(F.expr, self._problems()))
+        if delimiter is None:
+            doubt = "it has a no-break space, which may or may not separate"
+            problem = F.when(F.col("line").contains("\u00a0"), doubt).otherwise(problem)
         return F.concat(problem, F.lit(f" (split at {shown}; see delimiter= and id_type=)"))
 
     def load(self, context: InputContext) -> Reading:
-        lines = read_lines(context.spark, list_files(context.spark, self.paths))
-        lines = self._split(content(lines, COMMENT if self.id_type == "string" else MARKED))
+        spark, delimiter, words = context.spark, self.delimiter, self.id_type == "string"
+        files = list_files(spark, self.paths)
+        if words and delimiter is None:  # Between tabs, a space is part of an id.
+            start = [line for head in heads(spark, files[:10]) for line in head]
+            delimiter = "\t" if any("\t" in line.strip() for line in start) else None
+        lines = content(read_lines(spark, files), COMMENT if words else MARKED)
+        lines, problem = self._split(lines, delimiter), self._problem(delimiter)
         aggregates = self._aggregates() | {
             "widest": F.max(F.size("t")),
             "separated": F.bool_and(F.col("line").rlike("[,;|]")),
         }
-        checked = Checked(lines, self._problem(), self, self.skip_bad_lines, **aggregates)
-        if checked.totals["widest"] == 1 and checked.totals["separated"] and not self.delimiter:
+        checked = Checked(lines, problem, self, self.skip_bad_lines, **aggregates)
+        if checked.totals["widest"] == 1 and checked.totals["separated"] and not delimiter:
             raise InputError(
                 f"No line of {self} has a blank, but each has a comma, semicolon or bar. Pass that "
                 "as delimiter=, or if the lines are ids, delimiter=' '."

@@ -25,7 +25,8 @@ def summary(edges):
 def edge_list(scale):
     def fill(folder):
         edges = parquet.read_table(rmat(scale), columns=["src", "dst"])
-        csv.write_csv(edges, folder / "edges.tsv", csv.WriteOptions(False, delimiter="\t"))
+        options = csv.WriteOptions(include_header=False, delimiter="\t")
+        csv.write_csv(edges, folder / "edges.tsv", options)
 
     return cached_folder(f"edge-list-{scale}", fill) / "edges.tsv"
 

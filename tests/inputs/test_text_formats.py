@@ -79,6 +79,7 @@ def test_vertex_records(spark, save, kind, options, content, expected):
         (text.AdjacencyList, DOUBLES, "1 0 2", "a target has no weight"),
         (text.AdjacencyList, {"id_type": "string"}, "a,b\nb,c", "delimiter="),
         (text.AdjacencyList, {"id_type": "string"}, b"caf\xe9 b", "not UTF-8"),
+        (text.AdjacencyList, {"id_type": "string"}, "a\u00a0b c", "no-break space"),
         (text.AdjacencyList, {"symmetric": True}, "1 2\n2 3\n3 1", "one end only"),
         (text.AdjacencyList, {}, "1 2\n".encode("utf-16"), "not UTF-8"),
         (text.JsonAdjacency, {}, "[1,0,[]] [2,0,[]]", "not of the form"),
