@@ -11,6 +11,7 @@ from pyspark.sql import types as T
 from sparkgraph.adapters.tabular.inputs import TabularFiles, as_text, narrowed
 from sparkgraph.adapters.text.checks import Checked, content, once
 from sparkgraph.adapters.text.delimited import EdgeList, VertexList
+from sparkgraph.adapters.text.layout import is_sparks_csv
 from sparkgraph.adapters.text.lines import read_lines
 from sparkgraph.engine.values import column
 from sparkgraph.errors import ArgumentError, InputError
@@ -70,12 +71,15 @@ class CsvInput(TabularFiles):
 
     def _reader(self, spark: SparkSession) -> DataFrameReader:
         strict = {"header": "true", "escape": '"', "mode": "FAILFAST", "enforceSchema": "false"}
-        trimmed = {"ignoreLeadingWhiteSpace": "true", "ignoreTrailingWhiteSpace": "true"}
-        return strict_reader(spark).format("csv").options(**strict | trimmed | self.options)
+        return strict_reader(spark).format("csv").options(**strict | self.options)
 
     def _scan(self, spark: SparkSession, files: list[InputFile], role: Role) -> DataFrame:
-        schema = self._reader(spark).load(spark_paths(files)).schema
-        frame = self._reader(spark).schema(as_text(schema, schema.names)).load(spark_paths(files))
+        trim = not all(map(is_sparks_csv, files))
+        reader = self._reader(spark).options(
+            ignoreLeadingWhiteSpace=trim, ignoreTrailingWhiteSpace=trim
+        )
+        schema = reader.load(spark_paths(files)).schema
+        frame = reader.schema(as_text(schema, schema.names)).load(spark_paths(files))
         keys = self._keys(schema.names, role)
         filled = frame.where(F.coalesce(*map(column, schema.names)).isNotNull())
         return narrowed(filled, self, keys, [name for name in schema.names if name not in keys])

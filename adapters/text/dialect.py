@@ -31,6 +31,7 @@ class Dialect:
 
     separator: str
     quotes: bool = True
+    padded: bool = True
 
     def __str__(self) -> str:
         return SEPARATORS.get(self.separator, repr(self.separator))
@@ -42,7 +43,9 @@ class Dialect:
 
     @functools.cached_property
     def padding(self) -> str:
-        return _PADDING if self.separator == BLANKS else _PADDING.replace(self.separator, "")
+        if self.separator == BLANKS:
+            return _PADDING
+        return _PADDING.replace(self.separator, "") if self.padded else BOM
 
     def _field(self, greedy: str) -> str:
         """A pattern for a field and the separator after it. Its one group is the field."""

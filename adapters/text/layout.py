@@ -65,6 +65,7 @@ def find_layout(
         return None
     unmarked = [line for line in lines if options.comments is False or not re.match(MARKED, line)]
     dialect = _dialect(file, unmarked or lines, options, first)
+    dialect = replace(dialect, padded=not is_sparks_csv(file))
     rows = [dialect.split(line) for line in unmarked or lines]
     if not unmarked and max(map(len, rows)) < len(options.keys):
         return None
@@ -97,6 +98,11 @@ def find_layout(
         quoted=any('"' in line for line in unmarked[body:]),
         quotes_all=all(_all_quoted(line, dialect) for line in lines[at or 0 :]),
     )
+
+
+def is_sparks_csv(file: InputFile) -> bool:
+    """Spark's writer pads nothing, and does not quote the blanks at the ends of a value."""
+    return bool(re.search(r"/part-\d{5}-[0-9a-f-]{36}[^/]*\.csv[^/]*$", file.path))
 
 
 def _all_quoted(line: str, dialect: Dialect) -> bool:
