@@ -63,7 +63,9 @@ class FileOutputCommitter(OutputCommitter):
         if not self._sites:
             self._sites = [protocol.site_at(job.spark, path) for path, _ in self._outputs]
         distinct = {site.location: site for site in self._sites}
-        sites = [distinct[location] for location in sorted(distinct)]
+        # The first site holds the verdict, so it should be one that other machines can reach.
+        order = sorted(distinct, key=lambda location: (location.startswith("file:"), location))
+        sites = [distinct[location] for location in order]
         return protocol.Commit(job.spark, job.id, job.mode, sites)
 
     def recover(self, job: JobContext) -> None:

@@ -64,7 +64,7 @@ def readable_paths(spark: SparkSession | None, location: str | os.PathLike[str])
     object store the answer is the committed files themselves; elsewhere it is ``[location]``.
     """
     files, pattern = storage.locate(spark, location)
-    sites = list(_sites_along(files, pattern))
+    sites = list({site.location: site for site in _sites_along(files, pattern)}.values())
     for site in sites:
         protocol.settle(spark, site)
     stores = [site for site in sites if isinstance(site, GenerationSite)]
@@ -75,23 +75,33 @@ def readable_paths(spark: SparkSession | None, location: str | os.PathLike[str])
 def _sites_along(files: FileSystem, pattern: str) -> Iterator[Site]:
     """The sites with records that a pattern matches, or matches something in."""
     pattern = files.resolve(pattern)
-    spellings = dict.fromkeys([*paths.alternatives(pattern), paths.escape_glob(pattern)])
-    levels = dict.fromkeys(level for each in spellings for level in paths.lineage(each))
+    spellings = list(dict.fromkeys([*paths.alternatives(pattern), paths.escape_glob(pattern)]))
+    levels = list(dict.fromkeys(level for each in spellings for level in paths.lineage(each)))
     if files.atomic_rename:
-        below = [paths.join(each, "*") for each in spellings]
-        for level in [*below, *levels]:
-            for control in files.glob(renaming.control_directory(level)):
-                name = control.name.removesuffix(renaming.SUFFIX)[1:]
-                yield renaming.RenamingSite(files, paths.join(paths.parent(control.path), name))
-    elif generations.FOLDER not in pattern.split("/"):
-        for level in levels:
-            try:
-                folders = files.glob(paths.join(level, generations.FOLDER))
-            except StorageError:
-                if level in spellings:
-                    raise
-                continue  # Access may be granted for one prefix only.
-            yield from (GenerationSite(files, paths.parent(folder.path)) for folder in folders)
+        return _renaming_sites(files, spellings, levels)
+    if generations.FOLDER in pattern.split("/"):
+        return iter([])
+    return _generation_sites(files, spellings, levels)
+
+
+def _renaming_sites(files: FileSystem, spellings: list[str], levels: list[str]) -> Iterator[Site]:
+    controls = [e.path for level in levels for e in files.glob(renaming.control_directory(level))]
+    # A directory's partitions may have been written one by one.
+    directories = [e.path for each in spellings for e in files.glob(each) if e.is_directory]
+    controls += [paths.join(each, name) for each in directories for name in files.names(each)]
+    for location in filter(None, map(renaming.controlled_location, controls)):
+        yield renaming.RenamingSite(files, location)
+
+
+def _generation_sites(files: FileSystem, spellings: list[str], levels: list[str]) -> Iterator[Site]:
+    for level in levels:
+        try:
+            folders = files.glob(paths.join(level, generations.FOLDER))
+        except StorageError:
+            if level in spellings:
+                raise
+            continue  # Access may be granted for one prefix only.
+        yield from (GenerationSite(files, paths.parent(folder.path)) for folder in folders)
 
 
 def _committed_files(files: FileSystem, pattern: str, sites: list[GenerationSite]) -> list[str]:

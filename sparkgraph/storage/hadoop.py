@@ -102,16 +102,29 @@ class HadoopFileSystem(FileSystem):
             return [entry for entry in entries if entry.path != path]  # A file lists itself.
         return []
 
+    @reporting("list")
+    def names(self, path: str) -> list[str]:
+        if not self.atomic_rename:  # Stores list arrays of their own types, which Py4J cannot pass.
+            return super().names(path)
+        # Calls into the JVM are slow, so the whole listing crosses as one string.
+        with suppress(FileNotFoundError), _python_errors():
+            statuses = self._fs.listStatus(self._path(path))
+            listed = self._jvm.org.apache.hadoop.fs.FileUtil.stat2Paths(statuses)
+            found = self._jvm.scala.Predef.genericWrapArray(listed).mkString("\0").split("\0")
+            return [paths.name(each) for each in found if each and each != path]
+        return []
+
     @reporting("read")
     def read(self, path: str, limit: int | None = None, offset: int = 0) -> bytes:
+        io = self._jvm.org.apache.commons.io
         with _python_errors():
-            left = self._fs.getFileStatus(self._path(path)).getLen() - offset
-            if left <= 0:
+            if offset and offset >= self._fs.getFileStatus(self._path(path)).getLen():
                 return b""
             with closing(self._fs.open(self._path(path))) as stream:
-                stream.seek(offset)
-                count = left if limit is None else min(left, limit)
-                return bytes(self._jvm.org.apache.commons.io.IOUtils.toByteArray(stream, count))
+                if offset:
+                    stream.seek(offset)
+                part = stream if limit is None else io.input.BoundedInputStream(stream, limit)
+                return bytes(io.IOUtils.toByteArray(part))
 
     @reporting("write")
     def write(self, path: str, data: bytes = b"") -> None:

@@ -72,6 +72,8 @@ class ObjectStore(PortableFileSystem):
 
     @reporting("read")
     def read(self, path: str, limit: int | None = None, offset: int = 0) -> bytes:
+        if limit is None and not offset:
+            return bytes(self._fs.cat_file(self._key(path)))
         with self._fs.open(self._key(path), "rb", cache_type="none") as file:
             file.seek(offset)
             return bytes(file.read(-1 if limit is None else limit))
@@ -107,9 +109,13 @@ class ObjectStore(PortableFileSystem):
     def delete(self, path: str) -> None:
         # fsspec's recursive delete would take the path for a pattern.
         for entry in self.children(path):
-            (self.delete if entry.is_directory else self._fs.rm_file)(self._key(entry.path))
+            (self.delete if entry.is_directory else self._remove)(entry.path)
+        self._remove(path)
+        self._remove(path + "/")  # Hadoop marks a directory with an empty object.
+
+    def _remove(self, path: str) -> None:
         with suppress(FileNotFoundError):
-            self._fs.rm_file(self._key(path))
+            self._fs.rm_file(path)
 
     def delete_if_empty(self, path: str) -> None:
         """Directories come and go with their files."""

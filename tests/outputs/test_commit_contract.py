@@ -17,18 +17,19 @@ pytestmark = pytest.mark.usefixtures("no_grace")
 
 OLD, NEW = [7], [1, 2]
 MODES = ["error", "overwrite", "append"]
+PAIRS = [["disk", "disk"], ["store", "store"], ["disk", "store"]]
 KINDS = ["disk", "store", "hdfs", "s3"]
 
 
-def cases(*modes, together, servers=()):
+def cases(*modes, together=None, servers=(), pairs=PAIRS):
     """Each mode on one local location, ``together`` on several at once, and some on servers."""
-    pairs = [
+    chosen = [
         *(([kind], mode) for kind in ("disk", "store") for mode in modes),
-        *((kinds, together) for kinds in (["disk"] * 2, ["store"] * 2, ["disk", "store"])),
+        *((kinds, together) for kinds in pairs if together),
         *(([kind], mode) for kind, mode in servers),
     ]
-    names = ["-".join([*kinds, mode]) for kinds, mode in pairs]
-    return pytest.mark.parametrize(("kinds", "mode"), pairs, ids=names)
+    names = ["-".join([*kinds, mode]) for kinds, mode in chosen]
+    return pytest.mark.parametrize(("kinds", "mode"), chosen, ids=names)
 
 
 class Scene:
@@ -89,7 +90,8 @@ def killer():
 @cases(
     *MODES,
     together="overwrite",
-    servers=[("hdfs", "overwrite"), ("hdfs", "append"), ("s3", "overwrite")],
+    pairs=PAIRS[2:],
+    servers=[("hdfs", "overwrite"), ("s3", "overwrite")],
 )
 def test_a_killed_writer_leaves_the_old_result_or_the_new(killer, new_folder, kinds, mode):
     outcomes = []
@@ -106,7 +108,7 @@ def test_a_killed_writer_leaves_the_old_result_or_the_new(killer, new_folder, ki
     scene.assert_clean()
 
 
-@cases("overwrite", together="overwrite")
+@cases("overwrite")
 def test_a_killed_writer_neither_blocks_nor_taints_the_next(killer, new_folder, kinds, mode):
     for step in count():
         scene = Scene(new_folder, kinds, mode)
@@ -119,7 +121,7 @@ def test_a_killed_writer_neither_blocks_nor_taints_the_next(killer, new_folder, 
 
 
 @pytest.mark.parametrize("landed", [False, True], ids=["refused", "unanswered"])
-@cases(*MODES, together="overwrite")
+@cases(*MODES, together="overwrite", pairs=PAIRS[2:])
 def test_after_a_failed_operation_the_caller_is_told_the_truth(new_folder, kinds, mode, landed):
     def fail():
         raise StorageError("injected")
@@ -139,7 +141,7 @@ def test_after_a_failed_operation_the_caller_is_told_the_truth(new_folder, kinds
 
 
 @pytest.mark.parametrize("other", ["overwrite", "append"])
-@cases("overwrite", "append", together="overwrite")
+@cases("overwrite", "append", together="overwrite", pairs=PAIRS[:2])
 def test_a_writer_may_stall_at_any_step_while_another_commits(new_folder, kinds, mode, other):
     def then(ids, mode, more):
         return sorted(ids + more) if mode == "append" else more

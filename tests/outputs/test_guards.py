@@ -21,7 +21,7 @@ def check(*outputs, mode="overwrite"):
 
 @pytest.fixture
 def desk(tmp_path, monkeypatch):
-    for folder in ("users/me", "work/here", "repository/.git", "table/_delta_log"):
+    for folder in ("users/me", "work/here", "repository/.git", "lake/table/_delta_log"):
         (tmp_path / folder).mkdir(parents=True)
     (tmp_path / "link").symlink_to(tmp_path / "users/me")
     (tmp_path / "file").touch()
@@ -41,8 +41,9 @@ def desk(tmp_path, monkeypatch):
         ("file:{}/users", "holds the home directory"),
         ("{}/link", "is the home directory"),
         ("{}/repository", "is a Git repository"),
-        ("{}/table", "is a Delta table"),
-        ("{}/table/day=1", "is a Delta table"),
+        ("{}/lake", "table is a Delta table"),
+        ("{}/lake/table", "is a Delta table"),
+        ("{}/lake/table/day=1", "is a Delta table"),
         ("{}/out-*", "is a pattern"),
         ("{}/file/out", "is a file"),
         ("~/out", "starts with ~"),

@@ -47,6 +47,8 @@ def test_files_are_written_listed_read_and_deleted(place):
     ]
     assert files.read(f"{odd}/.hidden") == b""
     assert files.children(f"{odd}/data") == files.children(f"{root}/none") == []
+    assert files.names(f"{odd}/data") == files.names(f"{root}/none") == []
+    assert sorted(files.names(odd)) == [".hidden", "data"]
     with pytest.raises(MissingFile, match="none"):
         files.read(f"{root}/none")
 

@@ -27,10 +27,14 @@ def check_path(site: Site) -> None:
                 f"{location} {relation} {description}, which cannot be an output. Name a "
                 "directory of its own for the result."
             )
-    for directory in paths.lineage(location):
+    _refuse_delta_tables(site, paths.lineage(location))
+
+
+def _refuse_delta_tables(site: Site, directories: list[str]) -> None:
+    for directory in directories:
         if _holds(site, directory, "_delta_log"):
             raise OutputError(
-                f"{directory} is a Delta table, and files written there would bypass its log. "
+                f"{directory} is a Delta table, and this write would bypass its log. "
                 "Write to it through TableOutput, or choose another directory."
             )
 
@@ -60,6 +64,11 @@ def check_change(site: Site, mode: str) -> None:
     found = files.status(location)
     if found is None:
         return
+    if mode == "overwrite":
+        inside = [
+            name for name in files.names(location) if not name.startswith(("part-", "_", "."))
+        ]
+        _refuse_delta_tables(site, [paths.join(location, name) for name in inside])
     if not found.is_directory:
         if mode == "append" or not files.atomic_rename:
             raise OutputError(

@@ -7,6 +7,7 @@ every rename here has one end in a directory that is gone by then, and a late on
 from __future__ import annotations
 
 import logging
+import re
 import secrets
 from collections.abc import Sequence
 
@@ -17,13 +18,18 @@ from sparkgraph.storage import FileSystem, MissingFile, paths
 
 log = logging.getLogger(__name__)
 
-SUFFIX = ".sparkgraph"
 _TRIES = 5
 
 
 def control_directory(location: str) -> str:
     """Beside the location, not in it, because the location itself is renamed."""
-    return paths.join(paths.parent(location), f".{paths.name(location)}{SUFFIX}")
+    return paths.join(paths.parent(location), f".{paths.name(location)}.sparkgraph")
+
+
+def controlled_location(path: str) -> str | None:
+    """The location whose control directory this is, if it is one."""
+    match = re.fullmatch(r"\.(.+)\.sparkgraph", paths.name(path))
+    return paths.join(paths.parent(path), match[1]) if match else None
 
 
 class RenamingSite(Site):

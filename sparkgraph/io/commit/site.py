@@ -66,11 +66,13 @@ class Site(ABC):
     def expired(self, lease: float) -> list[str]:
         """The jobs that have shown no sign of life for ``lease`` seconds."""
         deadline = time.time() - lease
-        return [
-            job.name
-            for job in self.open_jobs()
-            if max(sign.modified for sign in [job, *self.files.children(job.path)]) <= deadline
-        ]
+        return [job.name for job in self.open_jobs() if self._last_sign(job) <= deadline]
+
+    def _last_sign(self, job: Entry) -> float:
+        # An object store keeps no time for a directory, and S3A makes one up: the present.
+        signs = [job, *self.files.children(job.path)]
+        real = [sign for sign in signs if self.files.atomic_rename or not sign.is_directory]
+        return max((sign.modified for sign in real), default=0)
 
     def fence(self, job: str) -> None:
         """Make sure that a job can no longer commit."""
