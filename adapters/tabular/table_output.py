@@ -36,7 +36,7 @@ class TableOutput(OutputFormat):
     format
         The format of a new table, such as ``"delta"`` or ``"hive"``. By default, the session's.
     atomic
-        False allows changing a table without transactions. A failure can then lose its rows.
+        False writes straight into a table without transactions. A failure can then lose rows.
     options
         Go to Spark's writer.
     """
@@ -116,12 +116,31 @@ class TableCommitter(OutputCommitter):
             if not self._may_write(job, provider):
                 return False
             if provider is None:
-                rows.write.saveAsTable(table.name, table.format, "errorifexists", **options)
-            elif provider in _TRANSACTIONAL:
+                return self._create(job, rows, options)
+            if provider in _TRANSACTIONAL:
                 change = rows.writeTo(table.name).options(**options)
                 change.append() if job.mode == "append" else change.overwrite(F.lit(True))
             else:
                 self._insert(job, rows, options)
+        return True
+
+    def _create(self, job: JobContext, rows: DataFrame, options: dict[str, Any]) -> bool:
+        spark, table = job.spark, self.table
+        *above, _ = parts = re.findall(_PART, table.name)
+        format = table.format or spark.conf.get("spark.sql.sources.default") or ""
+        catalog = above[0].strip("`") if len(above) > 1 else spark.catalog.currentCatalog()
+        if format.lower() in _TRANSACTIONAL or catalog != "spark_catalog" or not table.atomic:
+            rows.write.saveAsTable(table.name, table.format, "errorifexists", **options)
+            return True
+        # Hive shows a table before its rows, and two jobs that create one would share its files.
+        staged = ".".join([*above, f"sparkgraph_staged_{job.id}"])
+        try:
+            rows.write.saveAsTable(staged, table.format, "errorifexists", **options)
+            if not self._may_write(job, self._provider(spark)):
+                return False
+            spark.sql(f"ALTER TABLE {staged} RENAME TO {'.'.join(parts[-2:])}")
+        finally:
+            spark.sql(f"DROP TABLE IF EXISTS {staged}")
         return True
 
     def _insert(self, job: JobContext, rows: DataFrame, options: dict[str, Any]) -> None:

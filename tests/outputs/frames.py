@@ -1,5 +1,21 @@
 """Small DataFrames in, and the text of local part files out."""
 
+from pyspark.sql import functions as F
+
+from sparkgraph.errors import OutputError
+from sparkgraph.failures import failure
+
+
+def ids(spark, *values):
+    return spark.range(len(values), numPartitions=2).select(
+        F.array(*map(F.lit, values))[F.col("id").cast("int")].cast("long").alias("id")
+    )
+
+
+def failing(rows):
+    """The task with the id 2 always fails."""
+    return rows.where((F.col("id") != 2) | failure(OutputError, F.lit("no 2")).isNull())
+
 
 def frame(spark, rows, schema):
     return spark.createDataFrame(rows, schema).coalesce(1)
