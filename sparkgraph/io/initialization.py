@@ -95,7 +95,8 @@ def stage_frame(stage: Stage, context: InputContext) -> DataFrame:
 def _slots(spark: SparkSession) -> int:
     if jvm.gateway(spark) is not None:
         return spark.sparkContext.defaultParallelism
-    return int(spark.range(1 << 16).agg(F.max(F.spark_partition_id())).collect()[0][0]) + 1
+    partitions = spark.range(1 << 16).select(F.spark_partition_id().alias("number"))
+    return int(partitions.agg(F.max("number")).collect()[0][0]) + 1
 
 
 class _Run:
