@@ -130,12 +130,12 @@ class TableCommitter(OutputCommitter):
         format = table.format or spark.conf.get("spark.sql.sources.default") or ""
         catalog = above[0].strip("`") if len(above) > 1 else spark.catalog.currentCatalog()
         if format.lower() in _TRANSACTIONAL or catalog != "spark_catalog" or not table.atomic:
-            rows.write.saveAsTable(table.name, table.format, "errorifexists", **options)
+            rows.write.saveAsTable(table.name, table.format, "error", **options)
             return True
         # Hive shows a table before its rows, and two jobs that create one would share its files.
         staged = ".".join([*above, f"sparkgraph_staged_{job.id}"])
         try:
-            rows.write.saveAsTable(staged, table.format, "errorifexists", **options)
+            rows.write.saveAsTable(staged, table.format, "error", **options)
             if not self._may_write(job, self._provider(spark)):
                 return False
             spark.sql(f"ALTER TABLE {staged} RENAME TO {'.'.join(parts[-2:])}")

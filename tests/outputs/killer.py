@@ -11,7 +11,7 @@ import fsspec
 
 from sparkgraph.io.commit import protocol
 from sparkgraph.storage import local
-from tests.outputs.jobs import at_step, put
+from tests.outputs.jobs import CHANGES, at_step, put
 
 
 class Killer(subprocess.Popen):
@@ -20,23 +20,23 @@ class Killer(subprocess.Popen):
             [sys.executable, "-m", __name__], stdin=subprocess.PIPE, stdout=subprocess.PIPE
         )
 
-    def kills_at(self, step, ids, locations, mode):
+    def kills_at(self, step, ids, locations, mode, operations=CHANGES):
         """Whether the writer died at that step, rather than finish before it."""
         surroundings = dict(os.environ), dict(fsspec.config.conf), local._MOUNTED_STORES
-        pickle.dump((surroundings, step, ids, locations, mode), self.stdin)
+        pickle.dump((surroundings, step, ids, locations, mode, operations), self.stdin)
         self.stdin.flush()
         code = int(self.stdout.readline())
         assert code in (0, -signal.SIGKILL)
         return code != 0
 
 
-def _write(surroundings, step, ids, locations, mode):
+def _write(surroundings, step, ids, locations, mode, operations):
     os.environ.update(surroundings[0])
     fsspec.config.conf.update(surroundings[1])
     local._MOUNTED_STORES = surroundings[2]
     protocol.GRACE_SECONDS = 0
     try:
-        with at_step(step, lambda: os.kill(os.getpid(), signal.SIGKILL)):
+        with at_step(step, lambda: os.kill(os.getpid(), signal.SIGKILL), operations):
             put(ids, *locations, mode=mode)
     except BaseException:
         traceback.print_exc()

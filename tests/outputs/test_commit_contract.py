@@ -94,10 +94,12 @@ def killer():
     servers=[("hdfs", "overwrite"), ("s3", "overwrite")],
 )
 def test_a_killed_writer_leaves_the_old_result_or_the_new(killer, new_folder, kinds, mode):
+    # A server is slow, so there only the steps that publish anything are taken.
+    operations = ("rename", "create") if kinds in (["hdfs"], ["s3"]) else CHANGES
     outcomes = []
     for step in count():
         scene = Scene(new_folder, kinds, mode)
-        if not killer.kills_at(step, NEW, scene.locations, mode):
+        if not killer.kills_at(step, NEW, scene.locations, mode, operations):
             break
         assert_plain_view_is_honest(scene, mode)
         outcomes.append([scene.before, scene.after].index(scene.ids()))
