@@ -19,7 +19,7 @@ need_java() {
 }
 
 # use_venv [EXTRA]: put first on PATH an environment that holds this checkout and that extra.
-# pip runs again only when what it would be asked for has changed.
+# It is installed again only when the requirements have changed.
 use_venv() {
     local extra=${1:-} venv=${SPARKGRAPH_VENV:-$root/.venv} pins wanted
     [[ $venv == /* ]] || venv=$PWD/$venv
@@ -29,14 +29,26 @@ use_venv() {
     if [[ ! -x $venv/bin/python || $(cat "$stamp" 2>/dev/null) != "$wanted" ]]; then
         echo "sparkgraph: setting up $venv; the first time takes a few minutes" >&2
         "$venv/bin/python" -m pip --version >/dev/null 2>&1 || create_venv "$venv"
-        "$venv/bin/python" -m pip install --quiet --disable-pip-version-check \
-            --editable "$root${extra:+[$extra]}" ${pins[@]+"${pins[@]}"} >&2 ||
-            fail "pip could not install the requirements into $venv; its message is above."
+        install_into "$venv" --editable "$root${extra:+[$extra]}" ${pins[@]+"${pins[@]}"} >&2 ||
+            fail "could not install the requirements into $venv; the reason is above."
         echo "$wanted" >"$stamp"
     fi
     export PATH=$venv/bin:$PATH
     # Another Spark's jars would not match this environment's PySpark.
     unset SPARK_HOME
+}
+
+# uv does the installing, from pip's index: pip backtracks for minutes, or gives up, between the
+# versions of botocore that s3fs and moto accept.
+install_into() {
+    local python=$1/bin/python index
+    index=${PIP_INDEX_URL:-$("$python" -m pip config get global.index-url 2>/dev/null || true)}
+    "$python" -m pip install --quiet --disable-pip-version-check uv || return
+    (
+        [[ -z $index ]] || export UV_DEFAULT_INDEX=${UV_DEFAULT_INDEX:-$index}
+        [[ -z ${PIP_CERT:-} ]] || export SSL_CERT_FILE=${SSL_CERT_FILE:-$PIP_CERT}
+        "$python" -m uv pip install --quiet --python "$python" "${@:2}"
+    )
 }
 
 create_venv() {
