@@ -86,6 +86,8 @@ class Context:
     to_one: list[Any] = field(default_factory=list)
     mutable: bool = False
     new_values: dict[int, Any] = field(default_factory=dict)
+    #: This copy's own copies of the aggregates that it has read.
+    previous: dict[str, Any] = field(default_factory=dict)
 
     def current(self, method: str) -> int:
         if self.vertex is None:
@@ -134,8 +136,10 @@ class _Function:
 
         It is None in superstep 1, and if no aggregator has the name.
         """
-        step = self._sparkgraph.step
-        return None if step.number == 1 else isolate(step.totals.get(name))
+        step, previous = self._sparkgraph.step, self._sparkgraph.previous
+        if name not in previous:
+            previous[name] = None if step.number == 1 else isolate(step.totals.get(name))
+        return previous[name]
 
     def get_broadcast_set(self, name: str) -> Sequence[Any]:
         """A whole collection that was given to the program. Do not change its elements."""

@@ -12,6 +12,7 @@ import pytest
 from pyspark.sql import functions as F
 
 import sparkgraph as sg
+from sparkgraph import storage
 from sparkgraph.engine import feed, one_block, parcels, scratch, store
 from tests.graphs import by_id, stored
 
@@ -256,6 +257,14 @@ def test_with_scratch_executors_store_nothing(spark, tmp_path, monkeypatch, prog
         result = graph.run(program()).vertices
         assert stored(spark) <= before
     assert by_id(result) == {0: 0, 1: 0, 2: 0}
+
+
+def test_scratch_on_hdfs_is_cleaned_up_there(spark, hdfs):
+    files, root = storage.locate(spark, hdfs.folder())
+    with path(spark, 2, scratch=root) as graph:
+        assert by_id(sg.connected_components(graph)) == {0: 0, 1: 0, 2: 0}
+        assert {files.permissions(each.path) for each in files.children(root)} == {0o700}
+    assert files.children(root) == []
 
 
 def test_lost_files_are_an_error(spark, tmp_path):
