@@ -144,6 +144,22 @@ class WebHdfs(ObjectStore):
     def landmarks(self) -> dict[str, str]:
         return {"the home directory": self.qualify(self._fs.home_directory())}
 
+    @reporting("read")
+    def read(self, path: str, limit: int | None = None, offset: int = 0) -> bytes:
+        # fsspec would hand over a data node's error message as the file's content.
+        left = self._fs.size(self._key(path)) - offset
+        length = left if limit is None else min(left, limit)
+        if length <= 0:
+            return b""
+        span = {"offset": offset, "length": length}
+        answer = self._fs._call("OPEN", path=self._key(path), redirect=False, **span)
+        if "Location" in answer.headers:
+            answer = self._fs.session.get(self._fs._apply_proxy(answer.headers["Location"]))
+        if not answer.ok and not self.exists(path):
+            raise FileNotFoundError("it was removed")
+        answer.raise_for_status()
+        return bytes(answer.content)
+
     @reporting("write")
     def write(self, path: str, data: bytes = b"") -> None:
         self._upload(path, data, overwrite="true")

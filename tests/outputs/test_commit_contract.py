@@ -237,7 +237,7 @@ def test_a_writer_whose_lease_expires_commits_wholly_or_not_at_all(new_folder, k
 @pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.parametrize("mode", ["append", "overwrite"])
 def test_writers_that_really_race(new_folder, kind, mode, monkeypatch):
-    monkeypatch.setattr(protocol, "GRACE_SECONDS", 0.05)
+    monkeypatch.setattr(protocol, "GRACE_SECONDS", 2 if kind in ("hdfs", "s3") else 0.05)
     scene = Scene(new_folder, [kind], "error")
     sets = [[n, n + 1] for n in range(10, 50, 10)]
     with ThreadPoolExecutor(len(sets)) as pool:

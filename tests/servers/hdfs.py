@@ -1,7 +1,7 @@
 """A real HDFS: one name node and one data node, in a JVM of their own."""
 
 import uuid
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 
 from tests.servers import maven
@@ -28,6 +28,16 @@ class Hdfs:
 
 @contextmanager
 def start(folder):
+    with ExitStack() as stack:
+        try:
+            server = stack.enter_context(_start(folder))
+        except RuntimeError:  # Some connection may have taken a port while the JVM was starting.
+            server = stack.enter_context(_start(folder))
+        yield server
+
+
+@contextmanager
+def _start(folder):
     port, web_port, details = free_port(), free_port(), folder / "details.json"
     command = [
         *("java", "-Xmx512m", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"),

@@ -88,7 +88,9 @@ class RenamingSite(Site):
                 path = paths.join(self._slot, name)
                 try:
                     claim = Claim.decode(self.files.read(path), path)
-                except MissingFile:
+                except StorageError:  # HDFS has several ways to say that a file has just moved.
+                    if name in self.files.names(self._slot):
+                        raise
                     return self.holder()
                 if claim is None:
                     raise StorageError(
