@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import functions as F
 
 
 def gateway(spark: SparkSession) -> Any:
@@ -15,6 +16,14 @@ def gateway(spark: SparkSession) -> Any:
 def hadoop_configuration(spark: SparkSession) -> Any:
     """The Hadoop configuration that a classic session's own reads and writes use."""
     return spark._jsparkSession.sessionState().newHadoopConf()
+
+
+def task_slots(spark: SparkSession) -> int:
+    """The default parallelism. Under Spark Connect it shows in how many partitions a range gets."""
+    if gateway(spark) is not None:
+        return spark.sparkContext.defaultParallelism
+    partitions = spark.range(1 << 16).select(F.spark_partition_id().alias("number"))
+    return int(partitions.agg(F.max("number")).collect()[0][0]) + 1
 
 
 def local_cores(spark: SparkSession) -> int | None:

@@ -52,7 +52,7 @@ def hashable(id):
 
 
 def random_graph(seed, most=30, weights=range(0, 5)):
-    """Vertices and weighted edges, with gaps in the ids, loops, parallel edges and lone vertices."""
+    """Vertices and weighted edges, with gaps in ids, loops, parallel edges and lone vertices."""
     draw = random.Random(seed)
     vertices = draw.sample(range(-most, 4 * most), draw.randint(2, most))
     count = draw.randint(1, 3 * len(vertices))

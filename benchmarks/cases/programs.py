@@ -18,7 +18,7 @@ from sparkgraph.gelly import RankMessenger, VertexRankUpdater
 def _columns(graph: sg.Graph, data: Path) -> DataFrame:
     program = sg.Program(
         initial=lambda v: {"rank": 1 / v.vertex_count},
-        scatter=lambda v: F.try_divide(v.rank, v.out_degree),
+        scatter=lambda v: v.rank / v.out_degree,
         combine=F.sum,
         gather=lambda v, received: {
             "rank": (1 - DAMPING) / v.vertex_count + DAMPING * F.coalesce(received, F.lit(0.0))

@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
+from sparkgraph import jvm
 from sparkgraph.engine import checks
 from sparkgraph.engine.checks import EDGE_KEYS, VERTEX_KEYS
 from sparkgraph.engine.snapshot import Snapshot
@@ -97,9 +98,7 @@ class Inputs:
 
     @cached_property
     def cores(self) -> int:
-        """The session's default parallelism, which is how many partitions a range gets."""
-        partitions = self.spark.range(1 << 16).select(F.spark_partition_id().alias("number"))
-        return int(partitions.agg(F.max("number")).collect()[0][0]) + 1
+        return jvm.task_slots(self.spark)
 
     def _all_vertices(self, ends: DataFrame) -> Kept:
         unlisted = self._check(ends)

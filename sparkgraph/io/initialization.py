@@ -16,7 +16,6 @@ from typing import Any
 import pyarrow as pa
 from pyspark import TaskContext, cloudpickle
 from pyspark.sql import DataFrame, SparkSession
-from pyspark.sql import functions as F
 
 from sparkgraph import jvm
 from sparkgraph.errors import ArgumentError, InputError
@@ -63,7 +62,7 @@ class Assignment:
 
 def initialize(source: Any, setup: Setup, context: InputContext) -> Assignment:
     """Run the initializer of a split-based format to its end."""
-    slots = setup.slots or _slots(context.spark)
+    slots = setup.slots or jvm.task_slots(context.spark)
     frames = {name: stage_frame(stage, context) for name, stage in setup.stages.items()}
     run = _Run(context.spark, source, setup, slots)
     events = run.finish(frames)
@@ -90,13 +89,6 @@ def stage_frame(stage: Stage, context: InputContext) -> DataFrame:
     else:
         frame = context.vertices
     return stage.query(frame) if stage.query else frame
-
-
-def _slots(spark: SparkSession) -> int:
-    if jvm.gateway(spark) is not None:
-        return spark.sparkContext.defaultParallelism
-    partitions = spark.range(1 << 16).select(F.spark_partition_id().alias("number"))
-    return int(partitions.agg(F.max("number")).collect()[0][0]) + 1
 
 
 class _Run:

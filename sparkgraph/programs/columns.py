@@ -172,7 +172,7 @@ class _Row:
 
 def _column(value: Any, what: str) -> Column:
     if is_column(value):
-        return value  # type: ignore[no-any-return]
+        return value
     if isinstance(value, bool | int | float | str | bytes | None):
         return F.lit(value)
     raise ProgramError(

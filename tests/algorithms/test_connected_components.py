@@ -1,9 +1,12 @@
+import itertools
 import random
 
 import networkx as nx
 import pytest
 
 import sparkgraph as sg
+from sparkgraph.algorithms.connected_components import Components
+from sparkgraph.engine.layout import View
 from tests.graphs import LocalGraph, by_id, random_graph
 
 
@@ -35,14 +38,12 @@ def test_agrees_with_networkx(seed):
 @pytest.mark.parametrize("order", ["rising", "shuffled", "folded"])
 def test_rounds_do_not_grow_with_the_diameter(order, monkeypatch):
     # Without the first cut to a forest, as if every edge had come in a chunk of its own.
-    from sparkgraph.algorithms.connected_components import Components, View
-
     monkeypatch.setattr(Components, "view", View())
     path = list(range(20_000))
     if order == "shuffled":
         random.Random(0).shuffle(path)
     elif order == "folded":
         path = path[::2] + path[::-2]
-    graph = LocalGraph(list(zip(path, path[1:], strict=False)), blocks=32)
+    graph = LocalGraph(list(itertools.pairwise(path)), blocks=32)
     assert set(by_id(sg.connected_components(graph)).values()) == {0}
     assert graph.last.supersteps <= 16

@@ -1,4 +1,5 @@
 import pickle
+import threading
 
 import pyarrow as pa
 import pytest
@@ -42,8 +43,6 @@ class Picky(Exception):
 
 
 def test_an_error_that_cannot_be_pickled_still_arrives_as_itself():
-    import threading
-
     error = Picky(7, threading.Lock())
     with pytest.raises(TypeError):
         pickle.dumps(error)

@@ -175,9 +175,9 @@ def test_aggregators_span_both_phases_and_are_read_a_superstep_later(run):
     result = run(
         program(send, update, aggregators=aggregators),
         G,
-        dict.fromkeys(range(1, 6), []),
+        {id: [] for id in range(1, 6)},
         supersteps=3,
-    )  # noqa: RUF024
+    )
     assert values(result) == [[None, 515, 0]] * 5
     assert list(result.history[0].aggregates.values()) == [515, 1, 5, False, True, {0, 1}]
     assert list(result.aggregates.values()) == [0, None, None, True, False, set()]
