@@ -10,11 +10,12 @@ from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql import functions as F
 
 from sparkgraph import jvm
+from sparkgraph.engine.values import column
 from sparkgraph.errors import ArgumentError, OutputError
 from sparkgraph.failures import failure
 from sparkgraph.io.committer import JobContext, OutputCommitter, Receipt
 from sparkgraph.io.file_output import SAFE_TASK_COMMITS, FileOutputFormat
-from sparkgraph.io.output_rows import Data, check_part, column, require, single
+from sparkgraph.io.output_rows import Data, check_part, require, single
 from sparkgraph.storage.base import first_line
 
 _NEW_API, _OLD_API = (f"org.apache.hadoop.{api}.OutputFormat" for api in ("mapreduce", "mapred"))

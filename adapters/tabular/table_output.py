@@ -9,11 +9,12 @@ from typing import Any
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
+from sparkgraph.engine.values import column
 from sparkgraph.errors import ArgumentError, OutputError
 from sparkgraph.io.committer import JobContext, OutputCommitter, Receipt
 from sparkgraph.io.file_output import SAFE_TASK_COMMITS, refusals
 from sparkgraph.io.output import OutputFormat
-from sparkgraph.io.output_rows import check_part, column
+from sparkgraph.io.output_rows import check_part
 
 _TRANSACTIONAL = ("delta", "iceberg")
 _PART = r"(?:\w+|`(?:[^`]|``)+`)"

@@ -9,9 +9,9 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
+from sparkgraph.engine.values import column
 from sparkgraph.errors import ArgumentError, OutputError
 from sparkgraph.failures import failure
-from sparkgraph.io.output_rows import column
 
 GIRAPH_NULL = "(null)"
 

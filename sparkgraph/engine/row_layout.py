@@ -13,8 +13,9 @@ from sparkgraph.engine.row_plan import Names
 from sparkgraph.engine.store import count_rows
 from sparkgraph.engine.values import column
 
-#: Fewer edges than this are not worth a second task, and more are too many for one.
-SMALL_PARTITION, LARGE_PARTITION = 50_000, 8_000_000
+#: Fewer edges than this are not worth a second task, and more are too many for one. Each
+#: partition combines its messages by itself, so fewer partitions shuffle less.
+SMALL_PARTITION, LARGE_PARTITION = 50_000, 16_000_000
 
 
 def partitions(inputs: Inputs) -> int:

@@ -6,18 +6,14 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 import pyarrow as pa
-from pyspark.sql import Column, DataFrame, Row
+from pyspark.sql import DataFrame, Row
 from pyspark.sql import functions as F
 
+from sparkgraph.engine.values import column
 from sparkgraph.errors import ArgumentError, OutputError
 from sparkgraph.graph import Graph
 
 Data = Graph | DataFrame
-
-
-def column(name: str) -> Column:
-    """The column of exactly this name, dots and all."""
-    return F.col("`" + name.replace("`", "``") + "`")
 
 
 def check_part(of: str) -> str:
