@@ -121,9 +121,11 @@ def _separators_of_text(rows: dict[str, list[list[str]]], keys: int) -> list[str
         ends = {field[-1:] for row in rows["\t"] for field in row[:-1]}
         return list(ends) if ends in ({","}, {";"}) else ["\t"]  # The tabs may only be padding.
     if not common:
-        values = all(len(row) > 1 and is_number(row[-1]) for row in blank[1:] or blank)
-        numbered = all(len(row) == 2 and is_long(row[0]) for row in blank[1:] or blank)
-        return [BLANKS if keys > 1 or values or numbered else "\t"]
+        # By majority, so that one bad line is reported and does not turn "1 0.5" into an id.
+        body = blank[1:] or blank
+        values = sum(len(row) > 1 and is_number(row[-1]) for row in body)
+        numbered = sum(len(row) == 2 and is_long(row[0]) for row in body)
+        return [BLANKS if keys > 1 or 2 * max(values, numbered) >= len(body) else "\t"]
     if "," in common:
         if any(_only_decimal_commas(rows[other], keys) for other in common if other != ","):
             common.remove(",")
