@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import datetime
 import itertools
 from collections.abc import Sequence
@@ -129,6 +130,17 @@ def first_misfit(values: Sequence[Any], kind: pa.DataType) -> int:
 def objects(values: Sequence[Any]) -> Array:
     """A flat array of Python objects, even if they are sequences."""
     return np.fromiter(values, object, len(values))
+
+
+def compact(values: Sequence[Any]) -> Array:
+    """An array whose ``tolist`` gives the values back. Plain numbers in it are not objects, which
+    makes it several times quicker to sort and to pickle.
+    """
+    kinds = set(map(type, values))
+    if kinds in ({float}, {int}):
+        with contextlib.suppress(OverflowError):
+            return np.fromiter(values, np.float64 if float in kinds else np.int64, len(values))
+    return objects(values)
 
 
 def to_numpy(array: pa.Array) -> Array:

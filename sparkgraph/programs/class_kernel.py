@@ -16,7 +16,7 @@ from sparkgraph.engine.block import Block
 from sparkgraph.engine.kernel import Gathered, Kernel, Scattered, Step
 from sparkgraph.engine.layout import View
 from sparkgraph.engine.loop import Totals
-from sparkgraph.engine.values import MISFIT, first_misfit, from_python, objects, to_python
+from sparkgraph.engine.values import MISFIT, compact, first_misfit, from_python, to_python
 from sparkgraph.errors import ProgramError
 from sparkgraph.failures import note
 from sparkgraph.programs import class_mail
@@ -155,6 +155,11 @@ def _partials(context: Context) -> Totals:
     return {name: each.get_aggregate() for name, each in context.accumulators.items()}
 
 
+def _edges(*fields: Iterable[Any]) -> list[Edge[Any, Any]]:
+    """Edges from their fields, made without a Python call for each."""
+    return list(map(tuple.__new__, itertools.repeat(Edge), zip(*fields, strict=False)))
+
+
 class _EdgeLists:
     """Makes a vertex's Edge objects when they are asked for."""
 
@@ -173,9 +178,9 @@ class _EdgeLists:
         elif self._values is not None:
             values = to_python(self._values.slice(begin, end - begin))
         if edges.backward is False:
-            return list(map(Edge, itertools.repeat(me), others, values, others))
+            return _edges(itertools.repeat(me), others, values, others)
         if edges.backward is True:
-            return list(map(Edge, others, itertools.repeat(me), values, others))
+            return _edges(others, itertools.repeat(me), values, others)
         return [
             Edge(other, me, value, other) if backward else Edge(me, other, value, other)
             for other, value, backward in zip(
@@ -194,6 +199,6 @@ class _EdgeLists:
         return (
             _ids(self._block),
             self._edges.first.tolist(),
-            objects(to_python(self._edges.port_ids)),
+            compact(to_python(self._edges.port_ids)),
             numbers,
         )

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 from abc import ABC, abstractmethod
+from collections import namedtuple
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
@@ -30,10 +31,10 @@ class Vertex(Generic[Id, Value]):
     value: Value
 
 
-@dataclass(slots=True)
-class Edge(Generic[Id, EdgeValue]):
+class Edge(namedtuple("Edge", "source target value neighbor"), Generic[Id, EdgeValue]):
     """An edge as it is stored. ``neighbor`` is the end that is not the current vertex."""
 
+    __slots__ = ()
     source: Id
     target: Id
     value: EdgeValue

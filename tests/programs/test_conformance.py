@@ -129,6 +129,17 @@ def test_any_vertex_can_be_sent_any_value_but_none(run):
     assert values(run(combined, G, [6], supersteps=1))[-1] == [21]
 
 
+def test_numbers_of_different_types_arrive_as_they_were_sent(run):
+    sent = {1: 2**53 + 1, 2: 0.5, 3: 2**70, 4: True}
+
+    def send(self, vertex):
+        self.send_message_to_all_neighbors(sent.get(vertex.id))
+        self.send_message_to(5, 1.5 if vertex.id == 1 else None)
+
+    found = run(program(send, store_messages), [(id, 5) for id in sent], supersteps=1)
+    assert repr(found.vertices[5]) == repr(sorted([*sent.values(), 1.5]))
+
+
 def test_changes_in_place_reach_nobody_else(run):
     def send(self, vertex):
         vertex.value["log"].append("sent")
