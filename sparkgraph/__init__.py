@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from sparkgraph import gelly as gelly
     from sparkgraph import testing as testing
+    from sparkgraph.adapters.by_location import read_graph as read_graph
+    from sparkgraph.adapters.by_location import write as write
     from sparkgraph.algorithms.betweenness_centrality import (
         betweenness_centrality as betweenness_centrality,
     )
@@ -54,8 +56,6 @@ if TYPE_CHECKING:
     from sparkgraph.errors import SparkGraphError as SparkGraphError
     from sparkgraph.errors import StorageError as StorageError
     from sparkgraph.graph import Graph as Graph
-    from sparkgraph.io.read import read_graph as read_graph
-    from sparkgraph.io.write import write as write
     from sparkgraph.programs.aggregators import Aggregator as Aggregator
     from sparkgraph.programs.aggregators import And as And
     from sparkgraph.programs.aggregators import Max as Max
@@ -82,14 +82,13 @@ _ALGORITHMS = """
 """
 _EXPORTS = {
     **{f"algorithms.{name}": name for name in _ALGORITHMS.split()},
+    "adapters.by_location": "read_graph write",
     "algorithms.triangles": "clustering_coefficient triangle_count",
     "display.convergence": "plot_convergence",
     "display.drawing": "draw",
     "errors": "ArgumentError GraphError InputError NotConverged OutputError ProgramError "
     "SparkGraphError StorageError",
     "graph": "Graph",
-    "io.read": "read_graph",
-    "io.write": "write",
     "programs.aggregators": "Aggregator And Max Min Or Sum",
     "programs.arrays": "ArrayProgram",
     "programs.base": "Message",

@@ -19,7 +19,7 @@ from sparkgraph.storage import paths
 
 
 class FileOutputCommitter(OutputCommitter):
-    """Publishes a directory: by renaming where that is atomic, and else with a manifest.
+    """Publishes a directory: by renaming where that is atomic, and else file by file.
 
     Outputs that share ``path`` need different subdirectories, and then appear in one rename.
     A writer gets its file from :meth:`create_file`. An instance serves one job.
@@ -171,5 +171,4 @@ def _inspect(site: Site, directory: str) -> None:
         raise unseen("The files of a task", site.location)
     for name in {SUCCESS, f".{SUCCESS}.crc", "_temporary"}.intersection(names):
         site.files.delete(paths.join(directory, name))
-    if site.files.atomic_rename:  # Elsewhere the manifest lists the files.
-        job_files.note_names(site.files, directory, names)
+    job_files.note_names(site.files, directory, names)

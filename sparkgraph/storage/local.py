@@ -134,6 +134,12 @@ class LocalFileSystem(PortableFileSystem):
             raise
         return True
 
+    @reporting("move")
+    def transfer(self, path: str, target: str) -> None:
+        os.stat(_native(path))  # A file that is gone must leave no new directory.
+        self.make_directory(paths.parent(target))
+        os.replace(_native(path), _native(target))
+
     @reporting("delete")
     def delete(self, path: str) -> None:
         native = _native(path)
