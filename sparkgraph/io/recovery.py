@@ -4,17 +4,20 @@ from __future__ import annotations
 
 import os
 import uuid
-from collections.abc import Iterator
+from collections.abc import Hashable
 from dataclasses import dataclass
+from functools import partial
 
 from pyspark.sql import SparkSession
 
 from sparkgraph import storage
 from sparkgraph.errors import InputError, StorageError
-from sparkgraph.io.commit import generations, protocol, renaming
-from sparkgraph.io.commit.generations import GenerationSite
-from sparkgraph.io.commit.site import LEASE_SECONDS, Site, Verdict
+from sparkgraph.io.commit import finding, format1, protocol
+from sparkgraph.io.commit.copying import CopyingSite
+from sparkgraph.io.commit.records import Manifest
+from sparkgraph.io.commit.site import FOLDER, LEASE_SECONDS, Site, Verdict
 from sparkgraph.storage import FileSystem, paths
+from sparkgraph.storage.parallel import in_parallel
 
 __all__ = ["Recovery", "readable_paths", "recover"]
 
@@ -30,10 +33,12 @@ class Recovery:
     finished: bool = False
     removed: int = 0
     waiting: int = 0
+    converted: bool = False
 
     def __str__(self) -> str:
         sentences = [
             self.finished and "Finished an interrupted commit.",
+            self.converted and "Put the files of a result of release 0.2 in place.",
             self.removed and f"Removed what {self.removed} dead job(s) had staged.",
             self.waiting and f"Left what {self.waiting} job(s) staged, as their leases still run.",
         ]
@@ -45,95 +50,105 @@ def recover(
 ) -> Recovery:
     """Finish a commit that was decided at a location, and remove what dead jobs staged there.
 
-    A job counts as dead when it has shown no sign of life for ``lease`` seconds. If it is alive
-    after all, its write fails and publishes nothing. ``spark`` may be None, and the storage is
-    then reached without a JVM.
+    It covers the location's ``key=value`` partitions too, and converts what release 0.2 wrote to
+    an object store. A job counts as dead when it has shown no sign of life for ``lease`` seconds.
+    If it is alive after all, its write fails and publishes nothing. ``spark`` may be None, and the
+    storage is then reached without a JVM.
     """
-    site = protocol.site_at(spark, os.fspath(location))
+    top = protocol.site_at(spark, os.fspath(location))
+    found = finding.Surroundings(top.files, paths.escape_glob(top.location)).locations()
+    below = [each for each in found if each != top.location and paths.contains(top.location, each)]
+    sites = [top, *(protocol.site_on(top.files, each) for each in below)]
+    done = [_recover(spark, site, lease) for site in sites]
+    return Recovery(
+        any(each.finished for each in done),
+        sum(each.removed for each in done),
+        sum(each.waiting for each in done),
+        any(each.converted for each in done),
+    )
+
+
+def _recover(spark: SparkSession | None, site: Site, lease: float) -> Recovery:
     cleaning = protocol.Commit(spark, uuid.uuid4().hex, "clean", [site])
     held = cleaning.clear(site)
+    converts = isinstance(site, CopyingSite) and site.log.current().unconverted is not None
     expired = site.expired(lease)
-    if expired or (isinstance(site, GenerationSite) and site.is_overdue()):
+    if expired or site.needs_cleaning():
         site.open(cleaning.job)
-        cleaning.run([[]], lambda: True, lease)
+        try:
+            cleaning.run([[]], lambda: True, lease)
+        except InputError:  # The result of format 1 cannot be converted.
+            cleaning.abort()
+            raise
     site.tidy()
     finished = held is not None and held.verdict is Verdict.ACCEPTED
-    return Recovery(finished, len(expired), len(site.open_jobs()))
+    return Recovery(finished, len(expired), len(site.open_jobs()), converts)
 
 
 def readable_paths(spark: SparkSession | None, location: str | os.PathLike[str]) -> list[str]:
     """The paths, as patterns for Spark's readers, that hold a location's committed data.
 
-    ``location`` is a path or a pattern. Commits that were decided there are finished first. On an
-    object store the answer is the committed files themselves; elsewhere it is ``[location]``.
+    ``location`` is a path or a pattern. Commits that were decided there are finished first. The
+    answer is ``[location]``, except for the files of what release 0.2 wrote to an object store.
     """
+    return committed(spark, location).patterns
+
+
+@dataclass(frozen=True)
+class Committed:
+    """Where a location's data lies. Two are equal only if no commit came between them."""
+
+    patterns: list[str]
+    state: Hashable
+
+
+def committed(spark: SparkSession | None, location: str | os.PathLike[str]) -> Committed:
+    """Finish the commits that were decided at a path or a pattern, and say what it then holds."""
     files, pattern = storage.locate(spark, location)
-    sites = list({site.location: site for site in _sites_along(files, pattern)}.values())
-    for site in sites:
-        protocol.settle(spark, site)
-    stores = [site for site in sites if isinstance(site, GenerationSite)]
-    found = _committed_files(files, pattern, stores) if stores else []
-    return [paths.escape_glob(path) for path in found] or [os.fspath(location)]
-
-
-def _sites_along(files: FileSystem, pattern: str) -> Iterator[Site]:
-    """The sites with records that a pattern matches, or matches something in."""
-    pattern = files.resolve(pattern)
-    spellings = list(dict.fromkeys([*paths.alternatives(pattern), paths.escape_glob(pattern)]))
-    levels = list(dict.fromkeys(level for each in spellings for level in paths.lineage(each)))
-    if files.atomic_rename:
-        return _renaming_sites(files, spellings, levels)
-    if generations.FOLDER in pattern.split("/"):
-        return iter([])
-    return _generation_sites(files, spellings, levels)
-
-
-def _renaming_sites(files: FileSystem, spellings: list[str], levels: list[str]) -> Iterator[Site]:
-    controls = [e.path for level in levels for e in files.glob(renaming.control_directory(level))]
-    # A directory's partitions may have been written one by one.
-    directories = [e.path for each in spellings for e in files.glob(each) if e.is_directory]
-    controls += [paths.join(each, name) for each in directories for name in files.names(each)]
-    for location in filter(None, map(renaming.controlled_location, controls)):
-        yield renaming.RenamingSite(files, location)
-
-
-def _generation_sites(files: FileSystem, spellings: list[str], levels: list[str]) -> Iterator[Site]:
-    for level in levels:
-        try:
-            folders = files.glob(paths.join(level, generations.FOLDER))
-        except StorageError:
-            if level in spellings:
-                raise
-            continue  # Access may be granted for one prefix only.
-        yield from (GenerationSite(files, paths.parent(folder.path)) for folder in folders)
-
-
-def _committed_files(files: FileSystem, pattern: str, sites: list[GenerationSite]) -> list[str]:
-    def is_wanted(path: str) -> bool:
-        candidates = (path, paths.parent(path))
-        patterns = paths.alternatives(pattern)
-        return pattern in candidates or any(
-            paths.matches(each, candidate) for each in patterns for candidate in candidates
+    if FOLDER in pattern.split("/"):
+        return Committed([os.fspath(location)], None)
+    around = finding.Surroundings(files, pattern)
+    sites = [protocol.site_on(files, each) for each in around.locations()]
+    manifests = in_parallel(partial(_settle, spark), sites)
+    if files.atomic_rename:  # Every commit brings a _SUCCESS of its own.
+        return Committed([os.fspath(location)], frozenset(around.markers()))
+    results = {site.location: each for site, each in zip(sites, manifests, strict=True) if each}
+    if results.get(pattern) == Manifest() and files.names(pattern) == [FOLDER]:
+        raise NothingCommitted(
+            f"Nothing has been committed at {pattern}: no write there has finished."
         )
+    found = _unconverted_files(files, pattern, results)
+    state = frozenset((at, each.last) for at, each in results.items() if each.last)
+    return Committed([paths.escape_glob(path) for path in found] or [os.fspath(location)], state)
 
-    committed, locations = [], set()
-    for site in sites:
-        manifest = site.manifest()
-        if manifest.files is None and site.location == pattern and not site.foreign():
-            raise NothingCommitted(
-                f"Nothing has been committed at {pattern}: no write there has finished."
-            )
-        wanted = [f for f in manifest.files or [] if is_wanted(paths.join(site.location, f.name))]
-        if not wanted:
-            continue
-        if strays := [e for e in site.foreign() if not (e.is_directory or paths.is_hidden(e.path))]:
+
+def _settle(spark: SparkSession | None, site: Site) -> Manifest | None:
+    """Finish a site's commit if it is decided. On an object store, gives what it then holds."""
+    try:
+        protocol.settle(spark, site)
+    except StorageError as error:
+        if isinstance(error, storage.MissingFile) or site.holder() is None:
+            raise
+        raise StorageError(
+            f"A commit to {site.location} is under way or was interrupted, and finishing it "
+            f"failed: {error}. Wait for its writer, or run `sparkgraph recover` there as a user "
+            "who may write."
+        ) from error
+    return site.log.current() if isinstance(site, CopyingSite) else None
+
+
+def _unconverted_files(files: FileSystem, pattern: str, results: dict[str, Manifest]) -> list[str]:
+    """The files of format 1 that a pattern stands for, and if there are any, its other matches."""
+    found, locations = [], set()
+    for location, manifest in results.items():
+        if wanted := format1.matching(pattern, location, manifest.unconverted or []):
+            format1.refuse_other_files(files, location)
+            found += wanted
+            locations.add(location)
+        elif manifest.unconverted and format1.is_partition_of(pattern, location):
             raise InputError(
-                f"{site.location} holds a committed result, and also {strays[0].name}, which "
-                "something else wrote. Move that file away, or overwrite the location."
+                f"The partition {location} was written by release 0.2, and its files are not in "
+                f"place. Run `sparkgraph recover` on {paths.parent(location)} once."
             )
-        locations.add(site.location)
-        committed += [paths.join(site.data, file.stored) for file in wanted]
-    if not committed:
-        return []
-    others = [e.path for e in files.glob(pattern) if e.path not in locations]
-    return [*committed, *(path for path in others if not paths.is_hidden(path))]
+    others = [e.path for e in files.glob(pattern) if e.path not in locations] if found else []
+    return [*found, *(path for path in others if not paths.is_hidden(path))]

@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 import functools
+import random
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import count
 from typing import IO, Any, TypeVar, cast
 
 from sparkgraph.errors import SparkGraphError, StorageError
@@ -14,6 +17,7 @@ from sparkgraph.storage import paths
 Operation = TypeVar("Operation", bound=Callable[..., Any])
 
 PRIVATE = 0o700
+_CONFLICT_TRIES = 6
 
 
 class MissingFile(StorageError):
@@ -51,6 +55,24 @@ def reporting(verb: str) -> Callable[[Operation], Operation]:
         return cast(Operation, reported)
 
     return decorate
+
+
+def exclusively(create: Callable[[], object], status: Callable[[Exception], int | None]) -> bool:
+    """Whether a conditional write won. ``status`` finds the HTTP status behind an error.
+
+    S3 answers 412 to the loser. To writes that overlap it may answer 409, which means try again.
+    """
+    for tries in count(1):
+        try:
+            create()
+            break
+        except Exception as error:
+            if isinstance(error, FileExistsError) or status(error) == 412:
+                return False
+            if status(error) != 409 or tries == _CONFLICT_TRIES:
+                raise
+        time.sleep(random.uniform(0, 0.05 * 2**tries))
+    return True
 
 
 def first_line(error: Exception) -> str:
@@ -112,6 +134,13 @@ class FileSystem(ABC):
         target's parent is missing.
         """
 
+    def transfer(self, path: str, target: str) -> None:
+        """Move a file where there is no atomic rename: the target appears whole, then it goes.
+
+        The target's directory must exist. Raises ``MissingFile`` if another process moved it.
+        """
+        raise StorageError(f"Cannot move {path}: its file system cannot copy files.")
+
     @abstractmethod
     def delete(self, path: str) -> None:
         """Remove a file, or a directory with all that it holds, if it exists."""
@@ -123,6 +152,13 @@ class FileSystem(ABC):
     @abstractmethod
     def landmarks(self) -> dict[str, str]:
         """Directories that nobody means to replace, by description: home, for one."""
+
+    def delete_file(self, path: str) -> None:
+        """Like :meth:`delete`, for what is known to be no directory, and with fewer requests."""
+        self.delete(path)
+
+    def check_commits(self) -> None:  # noqa: B027
+        """Raise if the way in which this storage is reached would make a commit unsafe."""
 
     def resolve(self, path: str) -> str:
         """The path with its symbolic links followed."""

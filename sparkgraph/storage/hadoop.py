@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import re
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from typing import Any
@@ -13,7 +14,7 @@ from pyspark.sql import SparkSession
 from sparkgraph import jvm
 from sparkgraph.errors import StorageError
 from sparkgraph.storage import paths
-from sparkgraph.storage.base import Entry, FileSystem, first_line, reporting
+from sparkgraph.storage.base import Entry, FileSystem, exclusively, first_line, reporting
 
 _RENAMING_SCHEMES = ("hdfs", "viewfs", "webhdfs", "swebhdfs")
 _AS_PYTHON = {
@@ -41,6 +42,12 @@ def _python_errors() -> Iterator[None]:
         if "must both be directories" in first_line(error):  # A rename onto the other kind.
             raise FileExistsError(first_line(error)) from None
         raise
+
+
+def _http_status(error: Exception) -> int | None:
+    """The status that the AWS SDK quotes in its message."""
+    match = re.search(r"Status Code: (\d+)", first_line(error))
+    return int(match[1]) if match else None
 
 
 def default_file_system(spark: SparkSession) -> str:
@@ -104,15 +111,32 @@ class HadoopFileSystem(FileSystem):
 
     @reporting("list")
     def names(self, path: str) -> list[str]:
-        if not self.atomic_rename:  # Stores list arrays of their own types, which Py4J cannot pass.
-            return super().names(path)
         # Calls into the JVM are slow, so the whole listing crosses as one string.
         with suppress(FileNotFoundError), _python_errors():
             statuses = self._fs.listStatus(self._path(path))
-            listed = self._jvm.org.apache.hadoop.fs.FileUtil.stat2Paths(statuses)
+            # A store's own class of status is unknown to Py4J, which then cannot pass the array.
+            plain = self._jvm.java.lang.reflect.Array.newInstance(self._status_class, len(statuses))
+            self._jvm.java.lang.System.arraycopy(statuses, 0, plain, 0, len(plain))
+            listed = self._jvm.org.apache.hadoop.fs.FileUtil.stat2Paths(plain)
             found = self._jvm.scala.Predef.genericWrapArray(listed).mkString("\0").split("\0")
             return [paths.name(each) for each in found if each and each != path]
         return []
+
+    @functools.cached_property
+    def _status_class(self) -> Any:
+        return self._jvm.java.lang.Class.forName("org.apache.hadoop.fs.FileStatus")
+
+    @reporting("list")
+    def walk(self, path: str) -> list[Entry]:
+        if self.atomic_rename:
+            return super().walk(path)
+        entries = []
+        with suppress(FileNotFoundError), _python_errors():
+            listing = self._fs.listFiles(self._path(path), True)  # A request for 1,000 files.
+            while listing.hasNext():
+                status = listing.next()
+                entries.append(self._entry(self._text(status.getPath()), status))
+        return sorted((e for e in entries if e.path != path), key=lambda entry: entry.path)
 
     @reporting("read")
     def read(self, path: str, limit: int | None = None, offset: int = 0) -> bytes:
@@ -133,14 +157,15 @@ class HadoopFileSystem(FileSystem):
 
     @reporting("create")
     def create(self, path: str, data: bytes = b"") -> bool:
-        with suppress(FileExistsError), _python_errors():
-            builder = self._fs.createFile(self._path(path)).recursive().overwrite(False)
-            # Without this option S3A looks first and writes later, and two racers can both win.
-            builder.opt("fs.option.create.conditional.overwrite", "true")
-            with closing(builder.build()) as stream:
-                stream.write(data)
-            return True
-        return False
+        def write_if_absent() -> None:
+            with _python_errors():
+                builder = self._fs.createFile(self._path(path)).recursive().overwrite(False)
+                # Without this option S3A looks first and writes later, and two racers can both win.
+                builder.opt("fs.option.create.conditional.overwrite", "true")
+                with closing(builder.build()) as stream:
+                    stream.write(data)
+
+        return exclusively(write_if_absent, _http_status)
 
     @reporting("create the directory")
     def make_directory(self, path: str, permissions: int | None = None) -> None:
@@ -180,6 +205,19 @@ class HadoopFileSystem(FileSystem):
             self._context.rename(self._path(path), self._path(target), no_options)
             return True
         return False
+
+    @reporting("move")
+    def transfer(self, path: str, target: str) -> None:
+        # Hadoop has no call to copy within a store, but that is how a store's connector renames.
+        with suppress(FileNotFoundError, FileExistsError), _python_errors():
+            if self._fs.rename(self._path(path), self._path(target)):
+                return
+        source, copy = self.status(path), self.status(target)
+        if source is None:
+            raise FileNotFoundError("it is gone")
+        if copy is None or copy.size != source.size:
+            raise OSError(f"the store would not move it to {target}")
+        self.delete(path)  # An earlier move stopped half way.
 
     @reporting("delete")
     def delete(self, path: str) -> None:

@@ -3,21 +3,42 @@
 from __future__ import annotations
 
 import getpass
+import inspect
 import os
 import posixpath
 import re
 from contextlib import suppress
 from datetime import datetime
+from functools import partial
 from typing import IO, Any, cast
 from urllib.parse import urlsplit
 
-import fsspec
-
 from sparkgraph.errors import StorageError
-from sparkgraph.storage import paths
-from sparkgraph.storage.base import Entry, PortableFileSystem, first_line, reporting
+from sparkgraph.storage import paths, trees
+from sparkgraph.storage.base import Entry, PortableFileSystem, exclusively, first_line, reporting
+from sparkgraph.storage.parallel import in_parallel
+
+try:
+    import fsspec
+except ImportError as error:
+    raise StorageError(
+        "Without a JVM, as under Spark Connect, remote storage is reached through fsspec, which is "
+        "not installed. Install the package for your store: s3fs, gcsfs or adlfs, or for HDFS "
+        "fsspec and requests."
+    ) from error
 
 _TIME_KEYS = ("LastModified", "last_modified", "mtime")
+_DIRECTORY = {"type": "directory"}
+
+
+def _http_status(error: Exception) -> int | None:
+    """The status of the answer that s3fs turned into an error."""
+    answer = getattr(error.__cause__, "response", None)
+    return answer["ResponseMetadata"]["HTTPStatusCode"] if isinstance(answer, dict) else None
+
+
+def _arguments_of_put(s3fs: Any) -> list[str]:
+    return list(s3fs.s3.meta.service_model.operation_model("PutObject").input_shape.members)
 
 
 class ObjectStore(PortableFileSystem):
@@ -88,10 +109,24 @@ class ObjectStore(PortableFileSystem):
 
     @reporting("create")
     def create(self, path: str, data: bytes = b"") -> bool:
-        with suppress(FileExistsError):
-            self._fs.pipe_file(self._key(path), data, mode="create")
-            return True
-        return False
+        self.check_commits()
+        write_if_absent = partial(self._fs.pipe_file, self._key(path), data, mode="create")
+        return exclusively(write_if_absent, _http_status)
+
+    def check_commits(self) -> None:
+        # Both packages drop an argument that they do not know, and then write over the file.
+        write = getattr(self._fs, "_pipe_file", self._fs.pipe_file)
+        package = type(self._fs).__module__.partition(".")[0]
+        if "mode" not in inspect.signature(write).parameters:
+            outdated = package
+        elif package == "s3fs" and "IfNoneMatch" not in _arguments_of_put(self._fs):
+            outdated = "aiobotocore"
+        else:
+            return
+        raise StorageError(
+            f"The installed {outdated} cannot create a file only if it is absent, so two commits "
+            f"to {self._scheme}:// could both win. Upgrade it: pip install --upgrade {outdated}."
+        )
 
     def make_directory(self, path: str, permissions: int | None = None) -> None:
         """Directories come and go with their files."""
@@ -105,20 +140,51 @@ class ObjectStore(PortableFileSystem):
     def rename(self, path: str, target: str) -> bool:
         raise StorageError(f"Cannot rename {path}: {self._scheme}:// has no atomic rename.")
 
+    @reporting("move")
+    def transfer(self, path: str, target: str) -> None:
+        size = self._fs.size(path)
+        self._fs.cp_file(path, target)
+        if self._fs.size(target) != size:  # Azure may answer before it has copied.
+            raise OSError(f"its copy {target} is not complete yet")
+        self.delete_file(path)
+
+    def _below(self, path: str) -> list[Entry]:
+        """All files and directories below a path, at a request for 1,000."""
+        prefix = self._fs._strip_protocol(self._key(path)).rstrip("/") + "/"
+        found = self._fs.find(self._key(path), withdirs=True, detail=True)
+        return [
+            self._entry(
+                paths.join(path, name.rstrip("/")), info | _DIRECTORY if name[-1] == "/" else info
+            )
+            for key, info in found.items()
+            if key.startswith(prefix) and (name := key.removeprefix(prefix))
+        ]
+
+    @reporting("list")
+    def walk(self, path: str) -> list[Entry]:
+        return sorted((e for e in self._below(path) if not e.is_directory), key=lambda e: e.path)
+
     @reporting("delete")
     def delete(self, path: str) -> None:
         # fsspec's recursive delete would take the path for a pattern.
-        for entry in self.children(path):
-            (self.delete if entry.is_directory else self._remove)(entry.path)
-        self._remove(path)
-        self._remove(path + "/")  # Hadoop marks a directory with an empty object.
+        below = self._below(path)
+        in_parallel(self.delete_file, [entry.path for entry in below if not entry.is_directory])
+        for level in trees.deepest_first(entry.path for entry in below if entry.is_directory):
+            in_parallel(self._delete_directory, level)
+        self._delete_directory(path)
 
-    def _remove(self, path: str) -> None:
+    @reporting("delete")
+    def delete_file(self, path: str) -> None:
         with suppress(FileNotFoundError):
             self._fs.rm_file(path)
 
+    def _delete_directory(self, path: str) -> None:
+        self.delete_file(path)  # Some stores have real directories.
+        self.delete_file(path + "/")  # Elsewhere Hadoop marks one with an empty object.
+
     def delete_if_empty(self, path: str) -> None:
-        """Directories come and go with their files."""
+        if (found := self.status(path)) and found.is_directory and not self.children(path):
+            self._delete_directory(path)
 
 
 class WebHdfs(ObjectStore):
@@ -217,6 +283,12 @@ class WebHdfs(ObjectStore):
     @reporting("delete")
     def delete(self, path: str) -> None:
         self._fs.rm(self._key(path), recursive=True)
+
+    def delete_file(self, path: str) -> None:
+        self.delete(path)
+
+    def check_commits(self) -> None:
+        """HDFS itself refuses to create a file twice."""
 
     @reporting("delete")
     def delete_if_empty(self, path: str) -> None:

@@ -1,6 +1,7 @@
 """Small writes that go through ``write`` and the committers with no Spark, and so cost little."""
 
 import functools
+import threading
 from contextlib import contextmanager
 from types import SimpleNamespace
 from unittest import mock
@@ -16,8 +17,11 @@ from sparkgraph.io.recovery import readable_paths
 from sparkgraph.io.write import write
 from sparkgraph.storage import hadoop, local, paths, remote
 
-CHANGES = ("write", "create", "rename", "delete", "delete_if_empty", "make_directory")
-LOOKS = ("status", "children", "names", "read")
+CHANGES = (
+    *("write", "create", "rename", "transfer"),
+    *("delete", "delete_file", "delete_if_empty", "make_directory"),
+)
+LOOKS = ("status", "children", "names", "walk", "read")
 _KINDS = (local.LocalFileSystem, remote.ObjectStore, remote.WebHdfs, hadoop.HadoopFileSystem)
 
 #: Stands in for a session that runs no job. As under Spark Connect, it has no JVM.
@@ -109,22 +113,27 @@ def committed_ids(location, spark=None):
 @contextmanager
 def at_step(number, action, operations=CHANGES, after=False, kinds=_KINDS):
     """Call ``action`` at one file operation, counted from 0. Yields whether that was reached."""
-    state = SimpleNamespace(count=0, inside=False, reached=False)
+    state = SimpleNamespace(count=0, reached=False)
+    thread, lock = threading.local(), threading.Lock()
 
     def counting(operation):
         @functools.wraps(operation)
         def counted(*args, **options):
-            if state.inside or state.reached:
+            with lock:
+                is_counted = not (getattr(thread, "inside", False) or state.reached)
+                is_it = is_counted and state.count == number
+                state.reached |= is_it
+                state.count += is_counted
+            if not is_counted:
                 return operation(*args, **options)
-            state.reached, state.count = state.count == number, state.count + 1
-            if state.reached and not after:
+            if is_it and not after:
                 action()
-            state.inside = True
+            thread.inside = True
             try:
                 result = operation(*args, **options)
             finally:
-                state.inside = False
-            if state.reached and after:
+                thread.inside = False
+            if is_it and after:
                 action()
             return result
 
@@ -138,6 +147,13 @@ def at_step(number, action, operations=CHANGES, after=False, kinds=_KINDS):
     finally:
         for kind, name, operation in originals:
             setattr(kind, name, operation)
+
+
+def recursive_ids(location):
+    """What a reader finds that descends into hidden directories too, as DuckDB does."""
+    files, location = storage.locate(None, location)
+    parts = [entry.path for entry in files.walk(location) if entry.name.endswith(".txt")]
+    return sorted(int(word) for path in parts for word in files.read(path).split())
 
 
 @contextmanager

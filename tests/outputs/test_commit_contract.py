@@ -10,11 +10,20 @@ from sparkgraph import storage
 from sparkgraph.errors import OutputError, StorageError
 from sparkgraph.io import recover
 from sparkgraph.io.commit import protocol
-from tests.outputs.jobs import CHANGES, LOOKS, at_step, committed_ids, dying_in, plain_ids, put
+from tests.outputs.jobs import (
+    CHANGES,
+    LOOKS,
+    at_step,
+    committed_ids,
+    dying_in,
+    plain_ids,
+    put,
+    recursive_ids,
+)
 
 pytestmark = pytest.mark.usefixtures("no_grace")
 
-OLD, NEW = [7], [1, 2]
+OLD, NEW = [7, 8], [1, 2]
 MODES = ["error", "overwrite", "append"]
 PAIRS = [["disk", "disk"], ["store", "store"], ["disk", "store"]]
 KINDS = ["disk", "store", "hdfs", "s3"]
@@ -52,12 +61,11 @@ class Scene:
             site = protocol.site_at(None, location)
             assert site.holder() is None
             assert site.open_jobs() == []
-            if site.files.atomic_rename:
-                assert set(site.files.names(storage.paths.parent(location))) <= {"out"}
-                assert all(n.startswith(("part-", "_SUCCESS")) for n in site.files.names(location))
-            else:
-                manifest = site.manifest()
-                assert set(site.files.names(site.data)) == manifest.jobs | set(manifest.retired)
+            assert set(site.files.names(storage.paths.parent(location))) <= {"out"}
+            names = set(site.files.names(location)) - {"_sparkgraph"}
+            assert all(name.startswith(("part-", "_SUCCESS")) for name in names)
+            assert ("_SUCCESS" in names) == site.exists()
+            assert recursive_ids(location) == plain_ids(location) == committed_ids(location)
 
     def recover_and_assert_clean(self):
         held = self.ids()
@@ -70,14 +78,15 @@ class Scene:
 def assert_plain_view_is_honest(scene, mode):
     for location in scene.locations:
         files, seen = storage.file_system(None, location), plain_ids(location)
-        if not files.atomic_rename:
-            assert seen == []
-        elif files.exists(f"{location}/_SUCCESS"):
+        assert recursive_ids(location) == seen or files.atomic_rename
+        if files.exists(f"{location}/_SUCCESS"):
             assert seen in (scene.before, scene.after)
         elif mode == "append":
             assert set(scene.before) <= set(seen) <= set(scene.after)
-        else:
+        elif files.atomic_rename:
             assert not files.exists(location)
+        else:
+            assert set(seen) <= set(scene.before) or set(seen) <= set(scene.after)
 
 
 @cases(
@@ -110,7 +119,7 @@ def test_a_killed_writer_neither_blocks_nor_taints_the_next(killer, new_folder, 
         if not killer.kills_at(step, NEW, scene.locations, mode):
             break
         put([3], *scene.locations, mode="append")
-        assert scene.ids() in ([3, 7], [1, 2, 3])
+        assert scene.ids() in ([3, 7, 8], [1, 2, 3])
         scene.recover_and_assert_clean()
     assert step > 5
 
@@ -197,14 +206,8 @@ def test_a_recovering_reader_may_stall_while_others_move_on(new_folder, kinds, m
         if not stall.reached:
             break
         assert scene.ids() == [3, 4]
-        assert all(map(has_marker_or_manifest, scene.locations))
         scene.assert_clean()
     assert step > 5
-
-
-def has_marker_or_manifest(location):
-    files = storage.file_system(None, location)
-    return not files.atomic_rename or files.exists(f"{location}/_SUCCESS")
 
 
 @cases("overwrite", together="overwrite")

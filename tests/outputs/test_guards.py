@@ -8,7 +8,7 @@ import pytest
 
 from sparkgraph import storage
 from sparkgraph.adapters.text import IdWithValue
-from sparkgraph.errors import InputError, OutputError, SparkGraphError
+from sparkgraph.errors import OutputError, SparkGraphError
 from sparkgraph.io import Receipt, check_outputs, readable_paths
 from tests.outputs.jobs import NO_SPARK, IdsWithoutSpark, committed_ids, plain_ids, put, put_in
 
@@ -191,11 +191,16 @@ def test_other_programs_files_on_an_object_store(new_folder):
     assert readable_paths(None, location) == [location]
     with pytest.raises(OutputError, match="already exists"):
         put([1], location)
-    with pytest.raises(OutputError, match="another program wrote it"):
-        put([1], location, mode="append")
+    put([1], location, mode="append")
+    assert plain_ids(location) == [1, 7]
+    put([2], location, mode="overwrite")
+    files.write(f"{location}/part-00000", b"8")
+    assert plain_ids(location) == committed_ids(location) == [2, 8]
 
-    put([1], location, mode="overwrite")
-    assert (plain_ids(location), committed_ids(location)) == ([], [1])
-    files.write(f"{location}/later", b"8")
-    with pytest.raises(InputError, match=re.escape("and also later")):
-        readable_paths(None, location)
+
+@pytest.mark.parametrize("kind", ["disk", "store"])
+def test_rows_are_not_appended_where_a_streaming_querys_log_would_hide_them(new_folder, kind):
+    files, location = storage.locate(None, f"{new_folder(kind)}/out")
+    files.write(f"{location}/_spark_metadata/0", b"v1")
+    with pytest.raises(OutputError, match="a streaming query writes there"):
+        put([1], location, mode="append", after_staging=pytest.fail)

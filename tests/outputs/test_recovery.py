@@ -1,25 +1,22 @@
-"""Leases, damaged records, retention, and the records that earlier releases stored."""
+"""Leases, damaged records and the trimming of the log."""
 
 import os
-import shutil
 import time
 from contextlib import suppress
 from pathlib import Path
-from unittest import mock
 
 import pyarrow as pa
 import pytest
 
 from sparkgraph.errors import InputError, OutputError, StorageError
 from sparkgraph.io import JobContext, Recovery, TaskContext, readable_paths, recover
-from sparkgraph.io.commit import generations, heartbeat, protocol
+from sparkgraph.io.commit import heartbeat, log, protocol
+from sparkgraph.io.commit.copying import CopyingSite
 from sparkgraph.io.commit.records import Manifest
 from sparkgraph.io.commit.site import Verdict
 from tests.outputs.jobs import Ids, committed_ids, dying_in, plain_ids, put
 
 pytestmark = pytest.mark.usefixtures("no_grace")
-
-STORED = Path(__file__).parent / "stored"
 
 
 @pytest.fixture
@@ -43,7 +40,7 @@ def age(location, seconds):
 
 
 def log_file(location, number, kind):
-    return local(location) / "_sparkgraph" / "log" / f"{number:010d}.{kind}"
+    return local(location) / "_sparkgraph" / "log" / f"_{number:010d}.{kind}"
 
 
 def test_a_live_writer_is_left_alone_however_long_it_stages(location, monkeypatch):
@@ -111,11 +108,11 @@ def test_a_pattern_finds_a_commit_that_was_not_yet_in_place(location):
     assert committed_ids(f"{location}/day=*/part-*") == [1, 2]
 
 
-def test_reading_the_parent_finishes_a_commit_to_a_partition(tmp_path):
+def test_reading_the_parent_finishes_a_commit_to_a_partition(location):
     with dying_in("_publish"):
-        put([2], f"{tmp_path}/day=2")
-    readable_paths(None, tmp_path)
-    assert plain_ids(f"{tmp_path}/*") == [2]
+        put([2], f"{location}/year=1/day=2")
+    readable_paths(None, location)
+    assert plain_ids(f"{location}/*/*") == [2]
 
 
 def test_an_unfinished_first_write_is_no_empty_input(store):
@@ -136,15 +133,11 @@ def test_a_target_that_another_program_creates_meanwhile_is_not_touched(tmp_path
     assert committed_ids(str(out)) == [1]
 
 
-def test_superseded_files_outlive_lazy_readers_and_then_go(store, monkeypatch):
-    put([1], store)
-    lazy = readable_paths(None, store)
-    for value in (2, 3, 4):
+def test_the_log_keeps_its_last_two_commits(store, monkeypatch):
+    for value in (1, 2, 3, 4):
         put([value], store, mode="overwrite")
-    assert plain_ids(*lazy) == [1]
-    monkeypatch.setattr(generations, "RETENTION_SECONDS", -1)
+    monkeypatch.setattr(log, "RETENTION_SECONDS", -1)
     recover(None, store)
-    assert [part.read_text() for part in local(store).rglob("part-*")] == ["4\n"]
     assert len(list(log_file(store, 0, "").parent.iterdir())) == 6
     put([5], store, mode="append")
     assert committed_ids(store) == [4, 5]
@@ -169,41 +162,28 @@ def test_half_written_records_are_completed_or_passed_over(store, kept):
     assert committed_ids(store) == [1, 2, 3, 4]
 
 
-def test_helping_with_a_half_written_manifest_never_hides_the_finished_one(store):
+def test_a_half_written_manifest_is_never_written_over(store):
     with dying_in("_publish"):
         put([1], store)
-    owner, helper, cleaner = (protocol.site_at(None, store) for _ in range(3))
-    held, manifest = owner.holder(), log_file(store, 1, "manifest")
-    manifest.touch()
-
-    def open_slowly(path, mode):
-        """The owner finishes, and a third writer tidies, just as the helper starts to write."""
-        if mode == "rb" or (mode, path) == ("xb", str(manifest)):
-            return open(path, mode)
-        manifest.write_bytes(Manifest(held.claim.files).encode())
-        owner.close(held.claim.job)
-        file = open(path, mode)  # noqa: SIM115
-        cleaner.tidy()
-        return file
-
-    with mock.patch("sparkgraph.storage.local.open", open_slowly, create=True):
-        helper.publish(held)
+    log_file(store, 1, "manifest").touch()
     assert committed_ids(store) == [1]
+    assert log_file(store, 1, "manifest").read_bytes() == b""
+    assert Manifest.decode(log_file(store, 1, "manifest.1").read_bytes(), "") == Manifest(1, 1)
 
 
 def test_a_writer_that_stalls_inside_its_verdict_learns_that_it_lost(store, monkeypatch):
     put([1], store)
-    verdict, decide = log_file(store, 2, "verdict"), generations.GenerationSite.decide
+    verdict, decide = log_file(store, 2, "verdict"), CopyingSite.decide
 
     def stall(site, held, wanted):
-        monkeypatch.setattr(generations.GenerationSite, "decide", decide)
+        monkeypatch.setattr(CopyingSite, "decide", decide)
         verdict.touch()
         age(store, 61)
         put([2], store, mode="append")
         verdict.write_text(wanted.value)
         return wanted
 
-    monkeypatch.setattr(generations.GenerationSite, "decide", stall)
+    monkeypatch.setattr(CopyingSite, "decide", stall)
     with pytest.raises(OutputError, match=r"another writer withdrew it.*Run the job again"):
         put([99], store, mode="append")
     assert committed_ids(store) == [1, 2]
@@ -229,7 +209,7 @@ def test_damage_that_cannot_be_repaired_is_reported(store):
     put([1], store)
     for kind in ("claim", "manifest"):
         path = log_file(store, 1, kind)
-        path.write_text(path.read_text().replace('"size": 2', '"size": 3'))
+        path.write_text(path.read_text().replace('"version": 2', '"version": 2, "more": 1'))
     with pytest.raises(StorageError, match="is missing or damaged"):
         readable_paths(None, store)
 
@@ -239,17 +219,6 @@ def test_a_record_of_a_later_version_is_refused(location):
         put([1], location)
     folder = local(location).parent
     (claim,) = [*folder.rglob("*.accepted"), *folder.rglob("*.claim")]
-    claim.write_text(claim.read_text().replace('"version": 1', '"version": 2'))
-    with pytest.raises(StorageError, match=r"format version 2.*Upgrade"):
+    claim.write_text(claim.read_text().replace('"version": 2', '"version": 3'))
+    with pytest.raises(StorageError, match=r"format version 3.*Upgrade"):
         readable_paths(None, location)
-
-
-@pytest.mark.parametrize("version", sorted(path.name for path in STORED.iterdir()))
-@pytest.mark.parametrize("kind", ["disk", "store"])
-def test_what_every_version_stored_still_opens(new_folder, version, kind):
-    """Each holds a committed 7, and an append of 1 and 2 that was accepted and then killed."""
-    folder = new_folder(kind)
-    shutil.copytree(STORED / version / kind, local(folder))
-    assert committed_ids(f"{folder}/out") == [1, 2, 7]
-    put([3], f"{folder}/out", mode="append")
-    assert committed_ids(f"{folder}/out") == [1, 2, 3, 7]

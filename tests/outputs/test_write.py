@@ -13,7 +13,7 @@ from sparkgraph.adapters.memory import InMemoryOutput
 from sparkgraph.adapters.tabular import ParquetOutput
 from sparkgraph.adapters.text import EdgeList, EdgeListOutput, IdWithValue
 from sparkgraph.errors import ArgumentError, OutputError
-from sparkgraph.io import FileOutputCommitter, Recovery, check_outputs, readable_paths, recover
+from sparkgraph.io import FileOutputCommitter, Recovery, check_outputs, recover
 from sparkgraph.io.write import write
 from tests.outputs.frames import failing, ids, lines_in
 from tests.outputs.jobs import Ids, committed_ids, dying_in
@@ -162,7 +162,7 @@ def test_a_graph_goes_to_hdfs_and_s3_in_one_commit(spark, new_folder):
     with sg.Graph.from_edges(spark.range(2).selectExpr("id AS src", "id + 1 AS dst")) as graph:
         write(graph, *outputs)
     assert sorted(row.id for row in spark.read.parquet(vertices).collect()) == [0, 1, 2]
-    assert spark.read.text(readable_paths(spark, edges)).count() == 2
+    assert spark.read.text(storage.paths.escape_glob(edges)).count() == 2
     with sg.read_graph(spark, edges=EdgeList(edges)) as graph:
         assert sorted(map(tuple, graph.edges.collect())) == [(0, 1), (1, 2)]
 
@@ -174,7 +174,8 @@ def test_what_a_dead_job_staged_on_s3_is_removed(spark, new_folder):
     with dying_in("_accept"):
         write(spark.range(99, 100, 1, 1), IdWithValue(location))
     assert recover(spark, location, lease=0) == Recovery(removed=1)
-    assert files.names(f"{location}/_sparkgraph/data") == []
+    assert files.names(storage.paths.parent(location)) == ["out"]
+    assert files.names(location) == ["_sparkgraph"]
 
 
 def test_a_failure_in_the_last_output_leaves_none(spark, tmp_path):

@@ -1,10 +1,14 @@
 """moto's S3 server, and what its clients need so that they talk to nothing else."""
 
+import http.client
+import http.server
 import os
 import sys
+import threading
 import uuid
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
+from urllib.parse import unquote
 
 from tests.servers import maven
 from tests.servers.process import HOST, free_port, running
@@ -72,3 +76,53 @@ def start(folder):
     command = [sys.executable, "-m", "moto.server", "-H", HOST, "-p", str(port)]
     with running(command, folder, has_bucket):
         yield server
+
+
+class Gateway(http.server.ThreadingHTTPServer):
+    """Passes requests on to S3, unless ``rule(request)`` gives a status and an error code."""
+
+    request_queue_size = 128
+
+    def __init__(self, behind):
+        super().__init__((HOST, 0), _Request)
+        self.behind = behind.endpoint.removeprefix("http://")
+        self.s3 = S3(f"http://{HOST}:{self.server_port}")
+        self.rule, self.requests = lambda request: None, []
+
+
+class _Request(http.server.BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+
+    def pass_on(self):
+        self.method = self.command
+        body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        self.subject = unquote(self.path) + body.decode("latin-1") * ("?delete" in self.path)
+        self.server.requests.append(f"{self.method} {self.subject}")
+        if refusal := self.server.rule(self):
+            status, code = refusal
+            content = f"<Error><Code>{code}</Code><Message>{code}</Message></Error>".encode()
+            headers = {"Content-Length": len(content)}
+        else:
+            del self.headers["Expect"]
+            with closing(http.client.HTTPConnection(self.server.behind)) as connection:
+                connection.request(self.method, self.path, body, dict(self.headers))
+                answer = connection.getresponse()
+                status, content, headers = answer.status, answer.read(), dict(answer.headers)
+        self.send_response_only(status)
+        for name, value in headers.items():
+            self.send_header(name, value)
+        self.end_headers()
+        self.wfile.write(content * (self.method != "HEAD"))
+
+    do_GET = do_HEAD = do_PUT = do_POST = do_DELETE = pass_on
+
+
+@contextmanager
+def gateway(behind):
+    with Gateway(behind) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        try:
+            yield server
+        finally:
+            server.shutdown()

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from contextlib import suppress
+from functools import partial
+from itertools import chain
 
 from sparkgraph.errors import OutputError, StorageError
 from sparkgraph.io.commit import job_files
-from sparkgraph.io.commit.generations import FOLDER, GenerationSite
-from sparkgraph.io.commit.site import SUCCESS, Site
+from sparkgraph.io.commit.site import FOLDER, SUCCESS, Site
 from sparkgraph.storage import paths
+from sparkgraph.storage.parallel import in_parallel
 
 
 def check_path(site: Site) -> None:
@@ -28,12 +30,14 @@ def check_path(site: Site) -> None:
                 f"{location} {relation} {description}, which cannot be an output. Name a "
                 "directory of its own for the result."
             )
+    files.check_commits()
     _refuse_delta_tables(site, paths.lineage(location))
 
 
 def _refuse_delta_tables(site: Site, directories: list[str]) -> None:
-    for directory in directories:
-        if _holds(site, directory, "_delta_log"):
+    logs = in_parallel(lambda directory: _holds(site, directory, "_delta_log"), directories)
+    for directory, has_log in zip(directories, logs, strict=True):
+        if has_log:
             raise OutputError(
                 f"{directory} is a Delta table, and this write would bypass its log. "
                 "Write to it through TableOutput, or choose another directory."
@@ -71,29 +75,35 @@ def check_change(site: Site, mode: str) -> None:
             "Choose another path, or first move or delete the file."
         )
     if mode == "overwrite":
-        _refuse_other_content(site, location)
-    if isinstance(site, GenerationSite):
-        if mode == "append" and site.foreign():
-            raise OutputError(
-                f"Cannot append to {location}: another program wrote it, and on an object store "
-                "its readers would not see the new rows. Overwrite it, or choose another path."
-            )
-    elif not files.is_writable(location):
+        _refuse_other_content(site)
+    elif files.exists(paths.join(location, "_spark_metadata")):
+        raise OutputError(
+            f"Cannot append to {location}: a streaming query writes there, and Spark reads only "
+            "the files that its log lists. Choose another path."
+        )
+    if files.atomic_rename and not files.is_writable(location):
         raise OutputError(f"Cannot {mode} {location}: this user may not write there.")
 
 
-def _refuse_other_content(site: Site, directory: str) -> None:
+def _refuse_other_content(site: Site) -> None:
     """Overwriting replaces one data set: what jobs wrote in a directory and below it."""
+    level = [site.location]
+    while level:
+        level = list(chain(*in_parallel(partial(_checked_subdirectories, site), level)))
+
+
+def _checked_subdirectories(site: Site, directory: str) -> list[str]:
     names = sorted(site.files.names(directory))
     if directory != site.location and "_delta_log" in names:
         _refuse_delta_tables(site, [directory])
     is_apart = directory != site.location and "=" not in paths.name(directory)
     if is_apart and {SUCCESS, FOLDER}.intersection(names):
         raise _would_delete(site, directory, "the output of another job")
-    for entry in job_files.others(site.files, directory, names):
+    others = job_files.others(site.files, directory, names)
+    for entry in others:
         if not entry.is_directory or (paths.is_hidden(entry.name) and "=" not in entry.name):
             raise _would_delete(site, entry.path, "which is not part of a job's output")
-        _refuse_other_content(site, entry.path)
+    return [entry.path for entry in others]
 
 
 def _would_delete(site: Site, path: str, what: str) -> OutputError:

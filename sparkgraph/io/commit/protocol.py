@@ -18,7 +18,7 @@ from pyspark.sql import SparkSession
 
 from sparkgraph import storage
 from sparkgraph.errors import OutputError, SparkGraphError, StorageError
-from sparkgraph.io.commit.generations import GenerationSite
+from sparkgraph.io.commit.copying import CopyingSite
 from sparkgraph.io.commit.records import Claim, File
 from sparkgraph.io.commit.renaming import RenamingSite
 from sparkgraph.io.commit.site import LEASE_SECONDS, Held, Site, Verdict
@@ -32,8 +32,11 @@ _PATIENCE_SECONDS = LEASE_SECONDS / 2
 
 def site_at(spark: SparkSession | None, path: str) -> Site:
     files, location = storage.locate(spark, path)
-    location = files.resolve(location)
-    return (RenamingSite if files.atomic_rename else GenerationSite)(files, location)
+    return site_on(files, files.resolve(location))
+
+
+def site_on(files: storage.FileSystem, location: str) -> Site:
+    return (RenamingSite if files.atomic_rename else CopyingSite)(files, location)
 
 
 def settle(spark: SparkSession | None, site: Site, revoke: str | None = None) -> Held | None:
@@ -55,7 +58,7 @@ def settle(spark: SparkSession | None, site: Site, revoke: str | None = None) ->
     if first and verdict is Verdict.UNDECIDED and revoke == claim.id:
         verdict = sites[0].decide(first, Verdict.REVOKED)
     if verdict is not Verdict.UNDECIDED:
-        _conclude([(each, _held_by(each, claim)) for each in sites], verdict)
+        _conclude(spark, [(each, _held_by(each, claim)) for each in sites], verdict)
     return Held(claim, verdict, held.number)
 
 
@@ -64,10 +67,16 @@ def _held_by(site: Site, claim: Claim) -> Held | None:
     return held if held and held.claim.id == claim.id else None
 
 
-def _conclude(claims: Sequence[tuple[Site, Held | None]], verdict: Verdict) -> None:
+def _conclude(
+    spark: SparkSession | None, claims: Sequence[tuple[Site, Held | None]], verdict: Verdict
+) -> None:
     for site, held in reversed(claims):
-        if held is not None:
-            (site.publish if verdict is Verdict.ACCEPTED else site.withdraw)(held)
+        if held is not None and verdict is not Verdict.ACCEPTED:
+            site.withdraw(held)
+        elif held is not None and not site.publish(held):
+            settle(spark, site)  # A repair takes no later commit to be half done.
+            while site.repair(held):
+                settle(spark, site)
     for site, _ in claims:
         try:
             site.tidy()
@@ -103,7 +112,7 @@ class Commit:
             if self._accept(held[0]):
                 self._publish(held)
                 return True
-            _conclude(list(zip(self.sites, held, strict=True)), Verdict.REVOKED)
+            _conclude(self.spark, list(zip(self.sites, held, strict=True)), Verdict.REVOKED)
         self.abort()
         return False
 
@@ -165,9 +174,9 @@ class Commit:
     def _publish(self, held: Sequence[Held]) -> None:
         claims = list(zip(self.sites, held, strict=True))
         with suppress(StorageError):
-            return _conclude(claims, Verdict.ACCEPTED)
+            return _conclude(self.spark, claims, Verdict.ACCEPTED)
         try:
-            _conclude(claims, Verdict.ACCEPTED)
+            _conclude(self.spark, claims, Verdict.ACCEPTED)
         except SparkGraphError as error:
             raise OutputError(
                 f"The result for {self.sites[0].location} is committed, but not yet in place: "

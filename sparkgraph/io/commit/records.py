@@ -10,7 +10,7 @@ from typing import Any
 
 from sparkgraph.errors import StorageError
 
-VERSION = 1
+VERSION = 2
 
 JOB = re.compile(r"[0-9a-f]{32}")
 
@@ -22,21 +22,18 @@ def encode(body: dict[str, Any]) -> bytes:
 
 
 def decode(data: bytes, path: str) -> dict[str, Any] | None:
-    """What :func:`encode` was given, or None if the record is half written or damaged."""
+    """A record's fields and ``version``, or None if it is half written or damaged."""
     try:
         body = dict(json.loads(data))
         version, checksum = body["version"], body.pop("sha256", None)
     except (ValueError, TypeError, KeyError):
         return None
-    if version != VERSION:
+    if version not in range(1, VERSION + 1):
         raise StorageError(
             f"{path} is a commit record of format version {version}, and this release of "
-            f"sparkgraph reads version {VERSION}. Upgrade sparkgraph."
+            f"sparkgraph reads up to version {VERSION}. Upgrade sparkgraph."
         )
-    if checksum != _checksum(body):
-        return None
-    del body["version"]
-    return body
+    return body if checksum == _checksum(body) else None
 
 
 def _checksum(body: dict[str, Any]) -> str:
@@ -44,13 +41,22 @@ def _checksum(body: dict[str, Any]) -> str:
     return hashlib.sha256(canonical.encode()).hexdigest()
 
 
+def _stay_below(*names: str) -> bool:
+    """Whether relative paths lead nowhere else. Those in a record are moved and deleted."""
+    return not any(part in ("", ".", "..") for name in names for part in name.split("/"))
+
+
 @dataclass(frozen=True)
 class File:
-    """A committed file: its name in the location, and where in the data folder it really is."""
+    """A file to publish: its final name in the location, and its path below a staging directory.
+
+    That directory is inside the location, or else beside it. The path starts with a job's id.
+    """
 
     name: str
     stored: str
     size: int
+    inside: bool = True
 
     @property
     def job(self) -> str:
@@ -62,9 +68,9 @@ class Claim:
     """A job's bid to be the next to change a location, with all it takes to make the change.
 
     ``locations`` are those of the whole commit, and ``position`` says which of them this is. The
-    verdict for all is given at the first. ``files`` is empty where a directory is renamed whole.
-    ``expired`` are other jobs, whose staging goes if this claim is accepted. A ``mode`` of
-    ``"clean"`` changes nothing else.
+    verdict for all is given at the first. ``files`` are to be published and ``old`` to be deleted;
+    both are empty where a directory is renamed whole. ``expired`` are other jobs, whose staging
+    goes if this claim is accepted. A ``mode`` of ``"clean"`` changes no row.
     """
 
     job: str
@@ -74,6 +80,8 @@ class Claim:
     position: int
     files: list[File] = field(default_factory=list)
     expired: list[str] = field(default_factory=list)
+    old: list[str] = field(default_factory=list)
+    version: int = VERSION
 
     @property
     def id(self) -> str:
@@ -84,34 +92,35 @@ class Claim:
 
     @staticmethod
     def decode(data: bytes, path: str) -> Claim | None:
-        body = decode(data, path)
-        # Job names become paths that are moved and deleted.
-        if body is None or not all(map(JOB.fullmatch, [body["job"], *body["expired"]])):
+        if (body := decode(data, path)) is None:
             return None
-        return Claim(**{**body, "files": [File(**file) for file in body["files"]]})
+        claim = Claim(**{**body, "files": [File(**file) for file in body["files"]]})
+        names = [name for file in claim.files for name in (file.name, file.stored)]
+        has_job_ids = all(map(JOB.fullmatch, [claim.job, *claim.expired]))
+        return claim if has_job_ids and _stay_below(*names, *claim.old) else None
 
 
 @dataclass(frozen=True)
 class Manifest:
-    """What a location holds. ``files`` is None until a commit has been accepted there.
+    """The numbers of the first and the last commit that made a location's result; 0 without one.
 
-    ``retired`` gives the time at which each superseded job's files stopped being current.
+    A result of format 1 has its files listed in ``unconverted`` instead.
     """
 
-    files: list[File] | None = None
-    retired: dict[str, float] = field(default_factory=dict)
-
-    @property
-    def jobs(self) -> set[str]:
-        return {file.job for file in self.files or []}
+    first: int = 0
+    last: int = 0
+    unconverted: list[File] | None = None
 
     def encode(self) -> bytes:
-        return encode(asdict(self))
+        if self.unconverted is None:
+            return encode({"first": self.first, "last": self.last})
+        files = [{"name": f.name, "stored": f.stored, "size": f.size} for f in self.unconverted]
+        return encode({"version": 1, "files": files, "retired": {}})
 
     @staticmethod
     def decode(data: bytes, path: str) -> Manifest | None:
-        body = decode(data, path)
-        if body is None:
+        if (body := decode(data, path)) is None:
             return None
-        files = body["files"] and [File(**file) for file in body["files"]]
-        return Manifest(files, body["retired"])
+        if body["version"] > 1:
+            return Manifest(body["first"], body["last"])
+        return Manifest(unconverted=body["files"] and [File(**file) for file in body["files"]])

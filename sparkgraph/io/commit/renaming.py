@@ -7,30 +7,18 @@ every rename here has one end in a directory that is gone by then, and a late on
 from __future__ import annotations
 
 import logging
-import re
 import secrets
 from collections.abc import Sequence
 from contextlib import suppress
 
 from sparkgraph.errors import OutputError, StorageError
 from sparkgraph.io.commit.records import JOB, Claim, File
-from sparkgraph.io.commit.site import SUCCESS, Held, Site, Staged, Verdict
+from sparkgraph.io.commit.site import SUCCESS, Held, Site, Staged, Verdict, control_directory
 from sparkgraph.storage import FileSystem, MissingFile, paths
 
 log = logging.getLogger(__name__)
 
 _TRIES = 5
-
-
-def control_directory(location: str) -> str:
-    """Beside the location, not in it, because the location itself is renamed."""
-    return paths.join(paths.parent(location), f".{paths.name(location)}.sparkgraph")
-
-
-def controlled_location(path: str) -> str | None:
-    """The location whose control directory this is, if it is one."""
-    match = re.fullmatch(r"\.(.+)\.sparkgraph", paths.name(path))
-    return paths.join(paths.parent(path), match[1]) if match else None
 
 
 class RenamingSite(Site):
@@ -115,7 +103,7 @@ class RenamingSite(Site):
         revoked = verdict is Verdict.ACCEPTED or self.files.exists(self._record(claim, verdict))
         return Verdict.REVOKED if revoked else Verdict.UNDECIDED
 
-    def publish(self, held: Held) -> None:
+    def publish(self, held: Held) -> bool:
         claim = held.claim
         if claim.mode == "append":
             self._append(claim.job)
@@ -128,6 +116,7 @@ class RenamingSite(Site):
             except StorageError as error:  # Litter must not hold up the next commit.
                 log.warning("%s", error)
         self.withdraw(held)
+        return True
 
     def _swap(self, job: str, replace: bool) -> None:
         ready, replaced = self.job_path(job, "ready"), f".replaced-{job}"

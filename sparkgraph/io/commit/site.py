@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -16,6 +17,20 @@ from sparkgraph.storage import Entry, FileSystem, paths
 LEASE_SECONDS = 600.0
 
 SUCCESS = "_SUCCESS"
+
+#: On an object store, the directory in the location that holds its log and its jobs' leases.
+FOLDER = "_sparkgraph"
+
+
+def control_directory(location: str) -> str:
+    """Where jobs stage: beside the location, which is renamed whole or read recursively."""
+    return paths.join(paths.parent(location), f".{paths.name(location)}.sparkgraph")
+
+
+def controlled_location(path: str) -> str | None:
+    """The location whose control directory this is, if it is one."""
+    match = re.fullmatch(r"\.(.+)\.sparkgraph", paths.name(path))
+    return paths.join(paths.parent(path), match[1]) if match else None
 
 
 class Verdict(Enum):
@@ -77,7 +92,7 @@ class Site(ABC):
 
     def fence(self, job: str) -> None:
         """Make sure that a job can no longer commit."""
-        self.files.delete(self.job_path(job, "open"))
+        self.files.delete_file(self.job_path(job, "open"))
 
     def close(self, job: str) -> None:
         """End a job that has no accepted claim left to carry out."""
@@ -112,8 +127,19 @@ class Site(ABC):
         """
 
     @abstractmethod
-    def publish(self, held: Held) -> None:
-        """Carry out an accepted claim, and free the site."""
+    def publish(self, held: Held) -> bool:
+        """Carry out an accepted claim, and free the site.
+
+        False means that another process finished first, so that :meth:`repair` is due.
+        """
+
+    def repair(self, held: Held) -> bool:
+        """Undo what publishing too late did to later results. True asks for another look."""
+        return False
+
+    def needs_cleaning(self) -> bool:
+        """Whether a commit that changes no row has work to do here, apart from expired jobs."""
+        return False
 
     @abstractmethod
     def withdraw(self, held: Held) -> None:
