@@ -56,7 +56,7 @@ def recover(
     storage is then reached without a JVM.
     """
     top = protocol.site_at(spark, os.fspath(location))
-    found = finding.Surroundings(top.files, paths.escape_glob(top.location)).locations()
+    found = finding.Surroundings(top.files, paths.escape_glob(top.location)).locations
     below = [each for each in found if each != top.location and paths.contains(top.location, each)]
     sites = [top, *(protocol.site_on(top.files, each) for each in below)]
     done = [_recover(spark, site, lease) for site in sites]
@@ -108,10 +108,12 @@ def committed(spark: SparkSession | None, location: str | os.PathLike[str]) -> C
     if FOLDER in pattern.split("/"):
         return Committed([os.fspath(location)], None)
     around = finding.Surroundings(files, pattern)
-    sites = [protocol.site_on(files, each) for each in around.locations()]
+    # Taken first: if it shows half a commit, finishing that makes the next one differ.
+    statuses = around.statuses() if files.atomic_rename else None
+    sites = [protocol.site_on(files, each) for each in around.locations]
     manifests = in_parallel(partial(_settle, spark), sites)
-    if files.atomic_rename:  # Every commit brings a _SUCCESS of its own.
-        return Committed([os.fspath(location)], frozenset(around.markers()))
+    if statuses is not None:
+        return Committed([os.fspath(location)], statuses)
     results = {site.location: each for site, each in zip(sites, manifests, strict=True) if each}
     if results.get(pattern) == Manifest() and files.names(pattern) == [FOLDER]:
         raise NothingCommitted(

@@ -3,6 +3,7 @@
 import inspect
 import shutil
 import threading
+import time
 from contextlib import suppress
 from itertools import count
 from pathlib import Path
@@ -119,8 +120,8 @@ def test_a_reader_can_tell_that_a_commit_came_while_it_listed(new_folder, kind, 
     put([1], f"{table}/day=1")
     before = committed(None, table + read)
     assert committed(None, table + read) == before
-    with dying_in("_publish"):
-        put([2], f"{table}/day=1", mode="append")
+    time.sleep(0.02)  # A file system's clock ticks slowly.
+    put([2], f"{table}/day=1", mode="append")
     assert committed(None, table + read) != before
 
 

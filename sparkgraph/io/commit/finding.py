@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from functools import cached_property
 from itertools import chain
 
 from sparkgraph.errors import StorageError
-from sparkgraph.io.commit.site import FOLDER, SUCCESS, control_directory, controlled_location
+from sparkgraph.io.commit.site import FOLDER, control_directory, controlled_location
 from sparkgraph.storage import Entry, FileSystem, paths
 from sparkgraph.storage.parallel import in_parallel
 
@@ -18,9 +19,9 @@ class Surroundings:
         self._files, pattern = files, files.resolve(pattern)
         self._spellings = {*paths.alternatives(pattern), paths.escape_glob(pattern)}
         self._levels = {level for each in self._spellings for level in paths.lineage(each)}
-        matched = [entry for each in self._spellings for entry in files.glob(each)]
+        self._matched = [entry for each in self._spellings for entry in files.glob(each)]
         # A directory's partitions may have been written one by one.
-        self._listings = partitions(files, {e.path for e in matched if e.is_directory})
+        self._listings = partitions(files, {e.path for e in self._matched if e.is_directory})
 
     def _glob(self, level: str, pattern: str) -> list[Entry]:
         try:
@@ -30,22 +31,22 @@ class Surroundings:
                 raise
             return []  # Access may be granted for one prefix only.
 
-    def _holding(self, name: str) -> set[str]:
-        found = in_parallel(lambda level: self._glob(level, paths.join(level, name)), self._levels)
-        above = {paths.parent(entry.path) for entry in chain(*found)}
-        return above | {directory for directory, names in self._listings.items() if name in names}
-
+    @cached_property
     def locations(self) -> list[str]:
         """The locations here that have commit records."""
         if not self._files.atomic_rename:
-            return sorted(self._holding(FOLDER))
+            folders = in_parallel(lambda at: self._glob(at, paths.join(at, FOLDER)), self._levels)
+            below = [at for at, names in self._listings.items() if FOLDER in names]
+            return sorted({*below, *(paths.parent(entry.path) for entry in chain(*folders))})
         above = [e.path for at in self._levels for e in self._glob(at, control_directory(at))]
         below = [paths.join(at, name) for at, names in self._listings.items() for name in names]
         return sorted(set(filter(None, map(controlled_location, [*above, *below]))))
 
-    def markers(self) -> set[Entry | None]:
-        """The ``_SUCCESS`` files here."""
-        return {self._files.status(paths.join(each, SUCCESS)) for each in self._holding(SUCCESS)}
+    def statuses(self) -> frozenset[Entry | None]:
+        """The sizes and times of the matches and their partitions, which any rename changes."""
+        below = set(self._listings) - {entry.path for entry in self._matched}
+        below.update(map(control_directory, self.locations))  # A location may be absent just now.
+        return frozenset([*self._matched, *map(self._files.status, below)])
 
 
 def partitions(files: FileSystem, directories: Iterable[str]) -> dict[str, list[str]]:
