@@ -5,6 +5,8 @@ from __future__ import annotations
 import importlib
 from argparse import Namespace
 
+from sparkgraph.adapters.widecolumn import security
+from sparkgraph.adapters.widecolumn.tls import KEY_PASSWORD
 from sparkgraph.errors import ArgumentError
 from sparkgraph.io.recovery import Recovery
 from sparkgraph.jobs.keywords import distribute
@@ -16,7 +18,7 @@ _ADAPTERS = {"hbase": "hbase", "accumulo": "accumulo", "embedded": "accumulo"}
 #: What describes a store or a table, and so holds for reading it as much as for writing it.
 _SHARED = (
     *("transport", "protocol", "timeout", "retries", "connection_factory", "control_table"),
-    *("authorizations", "codec", "vertex_family", "edge_family"),
+    *("authorizations", "codec", "vertex_family", "edge_family", "do_as"),
 )
 
 
@@ -34,7 +36,9 @@ def prepare(options: Namespace) -> None:
     # A vertex's row holds its edges too, and they must not count twice.
     if options.edges_format == options.vertices_format:
         options.edges = [e for e in options.edges if not (adapter(e) and e in options.vertices)]
-    own = [(key, text) for key, text in options.set if not _is_hadoop(key)]
+    places = {"edges": options.edges, "vertices": options.vertices, "output": [options.output]}
+    roles = [role for role, locations in places.items() if any(map(_has_gateway, locations))]
+    own = [(key, text) for key, text in _secured(options.set, roles) if not _is_hadoop(key)]
     if adapter(options.output) in set(filter(None, map(adapter, inputs))):
         shared = [(key, text) for key, text in own if key.replace("-", "_") in _SHARED]
         own = [*((f"output.{key}", text) for key, text in shared), *own]
@@ -51,11 +55,32 @@ def recover(options: Namespace) -> Recovery:
     """Recover a table. Its cells are copied by this process, with no Spark."""
     _load_factories(options.set)
     place = Place("output", options.location, None)
-    distribute(options.set, [[place]])
+    own = [(key, text) for key, text in _secured(options.set, ["output"]) if not _is_hadoop(key)]
+    if conf := {key: text for key, text in options.set if _is_hadoop(key)}:
+        own.append(("conf", repr(conf)))
+    distribute(own, [[place]])
     lease = {} if options.lease is None else {"lease": options.lease}
     module = importlib.import_module(f"sparkgraph.adapters.{adapter(options.location)}")
     recovery: Recovery = module.recover(None, options.location, **lease, **place.keywords)
     return recovery
+
+
+def _has_gateway(location: str | None) -> bool:
+    return bool(adapter(location)) and not str(location).startswith("embedded:")
+
+
+def _secured(assignments: list[tuple[str, str]], roles: list[str]) -> list[tuple[str, str]]:
+    """Address each option for TLS or Kerberos to all of these roles, unless one has its own."""
+    general, others = [], []
+    for key, text in assignments:
+        name = key.replace("-", "_")
+        if name.rpartition(".")[2] == "key_password":
+            raise ArgumentError(f"Other users can see a command line. Set {KEY_PASSWORD} instead.")
+        if name in security.OPTIONS and roles:
+            general += [(f"{role}.{name}", text) for role in roles]
+        else:
+            others.append((key, text))
+    return general + others
 
 
 def _is_hadoop(key: str) -> bool:

@@ -10,7 +10,7 @@ import functools
 import io
 from typing import Any
 
-from sparkgraph.adapters.widecolumn.gateways import library
+from sparkgraph.adapters.widecolumn.machine import library
 
 _DEFINITION = """
 struct Key { 1: binary row, 2: binary family, 3: binary qualifier, 4: binary label, 5: i64 time }

@@ -15,12 +15,11 @@ from typing import Any
 import pyarrow as pa
 from pyspark.sql import SparkSession
 
-from sparkgraph import jvm
 from sparkgraph.adapters.widecolumn import cells as bulk
 from sparkgraph.adapters.widecolumn.backend import Backend, Scan
 from sparkgraph.adapters.widecolumn.cells import Cell, Key, as_bytes
 from sparkgraph.adapters.widecolumn.gateways import TIMEOUT
-from sparkgraph.adapters.widecolumn.ranges import spread
+from sparkgraph.adapters.widecolumn.ranges import try_in_tasks
 from sparkgraph.adapters.widecolumn.visibility import satisfies
 from sparkgraph.errors import ArgumentError, StorageError
 
@@ -77,15 +76,7 @@ class EmbeddedStore(Backend):
             }
 
     def check_executors(self, spark: SparkSession) -> None:
-        def complaint(_: int) -> str:
-            try:
-                self.tables()
-            except StorageError as error:
-                return str(error)  # A failed task would be tried again, to no purpose.
-            return ""
-
-        for each in filter(None, spread(spark, complaint, range(max(2, jvm.task_slots(spark))))):
-            raise StorageError(each)
+        try_in_tasks(spark, self.tables)
 
     def _is_new(self) -> bool:
         return self._sent is None and not (self.path.exists() and self.path.stat().st_size)

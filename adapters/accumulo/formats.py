@@ -11,9 +11,10 @@ from sparkgraph.adapters.accumulo.embedded import SCHEME, EmbeddedStore
 from sparkgraph.adapters.accumulo.proxy import AccumuloProxy, IteratorSetting
 from sparkgraph.adapters.widecolumn.backend import Backend, Scan
 from sparkgraph.adapters.widecolumn.cells import as_bytes
-from sparkgraph.adapters.widecolumn.gateways import RETRIES, TIMEOUT, split_location
+from sparkgraph.adapters.widecolumn.gateways import TIMEOUT, split_location
 from sparkgraph.adapters.widecolumn.inputs import TableEdgeInput, TableVertexInput
 from sparkgraph.adapters.widecolumn.outputs import TableEdgeOutput, TableVertexOutput
+from sparkgraph.adapters.widecolumn.security import take_security
 from sparkgraph.adapters.widecolumn.table import named_table
 from sparkgraph.adapters.widecolumn.visibility import Authorizations
 from sparkgraph.errors import ArgumentError
@@ -27,7 +28,7 @@ class OnAccumulo:
     """A format at ``accumulo://HOST:PORT/TABLE`` or ``embedded://FILE/TABLE``.
 
     With a ``backend``, the location is the table's name alone. ``conf`` can name the table
-    instead. ``timeout`` and ``retries`` are those of :class:`AccumuloProxy`.
+    instead. ``timeout``, ``retries``, TLS and Kerberos are those of :class:`AccumuloProxy`.
     """
 
     table_key: str
@@ -42,11 +43,15 @@ class OnAccumulo:
         retries: int | None = None,
         **options: Any,
     ) -> None:
+        limits = {"timeout": timeout, "retries": retries}
+        given = {name: value for name, value in limits.items() if value is not None}
+        security = take_security(options)
         if backend is None:
-            backend, location = _locate(location or "", timeout, retries)
-        elif "://" in (location or "") or (timeout, retries) != (None, None):
+            backend, location = _locate(location or "", given, security)
+        elif "://" in (location or "") or given or security:
             raise ArgumentError(
-                "A backend has its own address, timeout and retries. Pass it with a table's name."
+                "A backend has its own address, timeout, retries and security. Pass it with a "
+                "table's name."
             )
         conf = {} if conf is None else conf
         table = named_table(location, conf, self.table_key, "accumulo://HOST:PORT/TABLE")
@@ -54,20 +59,20 @@ class OnAccumulo:
 
 
 def _locate(
-    location: str, timeout: float | None, retries: int | None
+    location: str, limits: dict[str, Any], security: dict[str, Any]
 ) -> tuple[Backend, str | None]:
-    timeout = TIMEOUT if timeout is None else timeout
     path, _, name = location.removeprefix(SCHEME).rpartition("/")
     if location.startswith(SCHEME) and path:
-        return EmbeddedStore(path, timeout=timeout), name
+        if security:
+            raise ArgumentError(f"An embedded store is a file, and has no {next(iter(security))}=.")
+        return EmbeddedStore(path, timeout=limits.get("timeout", TIMEOUT)), name
     if not location.startswith("accumulo://"):
         raise ArgumentError(
             "The location names no store. Pass accumulo://HOST:PORT/TABLE, embedded://FILE/TABLE, "
             "or a table's name and backend=."
         )
     address, table = split_location(location)
-    retries = RETRIES if retries is None else retries
-    return AccumuloProxy(address, timeout=timeout, retries=retries), table
+    return AccumuloProxy(address, **limits, **security), table
 
 
 class AccumuloInput(OnAccumulo):

@@ -12,20 +12,22 @@ import pyarrow as pa
 
 from sparkgraph.adapters.accumulo import definition
 from sparkgraph.adapters.accumulo.definition import types
-from sparkgraph.adapters.accumulo.secret import Secret
 from sparkgraph.adapters.widecolumn.backend import Interrupted, Scan
 from sparkgraph.adapters.widecolumn.cells import Cell, Key, as_bytes
 from sparkgraph.adapters.widecolumn.gateways import (
     GREETING_SECONDS,
     RETRIES,
     TIMEOUT,
-    Address,
     Gateways,
-    library,
     reason,
 )
+from sparkgraph.adapters.widecolumn.machine import library
+from sparkgraph.adapters.widecolumn.secret import Secret
+from sparkgraph.adapters.widecolumn.security import Security
+from sparkgraph.adapters.widecolumn.transports import Address, Frames, Sasl
 from sparkgraph.errors import ArgumentError, StorageError
 
+_USER, _PASSWORD, _SECRET = "ACCUMULO_USER", "ACCUMULO_PASSWORD", "ACCUMULO_PROXY_SECRET"
 _FIRST_PAGE = 256
 _LATEST = 2**63 - 1
 _TIME_FILTER = "org.apache.accumulo.core.iterators.user.TimestampFilter"
@@ -62,6 +64,7 @@ class AccumuloProxy(Gateways):
         secret: For a 2.x proxy, its shared secret; by default ``ACCUMULO_PROXY_SECRET``.
         timeout: The seconds that a call may take.
         retries: How often in a row a failed call is tried again.
+        security: TLS and Kerberos, as for the formats. A Kerberos user needs no password.
     """
 
     scheme, default_port = "accumulo", 42424
@@ -76,49 +79,61 @@ class AccumuloProxy(Gateways):
         secret: str | bytes | None = None,
         timeout: float = TIMEOUT,
         retries: int = RETRIES,
+        **security: Any,
     ) -> None:
-        super().__init__(address, timeout, retries)
+        super().__init__(address, timeout, retries, Security("accumulo", **security))
+        has_ticket = self.security.kerberos is not None
         if secret is None and password is None:
-            password = os.environ.get("ACCUMULO_PASSWORD") or None
-            secret = None if user else os.environ.get("ACCUMULO_PROXY_SECRET") or None
-        self.user = None if secret else user or os.environ.get("ACCUMULO_USER")
+            password = None if has_ticket else os.environ.get(_PASSWORD) or None
+            secret = None if user else os.environ.get(_SECRET) or None
+        self._logs_in = not secret
+        self.user = None if secret else user if has_ticket else user or os.environ.get(_USER)
         if secret and password:
             raise ArgumentError(
-                "There is both a password and a shared secret. Keep ACCUMULO_PASSWORD for a 1.x "
-                "proxy, or ACCUMULO_PROXY_SECRET for a 2.x proxy."
+                f"There is both a password and a shared secret. Keep {_PASSWORD} for a 1.x "
+                f"proxy, or {_SECRET} for a 2.x proxy."
             )
-        if not (secret or (self.user and password)):
-            lacking = "ACCUMULO_PASSWORD" if self.user else "ACCUMULO_USER"
+        if not (secret or has_ticket or (self.user and password)):
             raise ArgumentError(
-                f"{lacking} is not set. Accumulo needs ACCUMULO_USER with ACCUMULO_PASSWORD for a "
-                "1.x proxy, or ACCUMULO_PROXY_SECRET for a 2.x proxy."
+                f"{_PASSWORD if self.user else _USER} is not set. Accumulo needs {_USER} with "
+                f"{_PASSWORD} for a 1.x proxy, {_SECRET} for a 2.x proxy, or kerberos=True."
             )
-        self._secret = Secret(secret or password or "")
+        given = secret or password
+        self._secret = Secret(given, _SECRET if secret else _PASSWORD) if given else None
+
+    def _revealed(self) -> bytes:
+        return self._secret.reveal() if self._secret else b""
 
     def _connect(self, address: Address, greet: bool) -> Any:
         library("thriftpy2", "accumulo")
         from sparkgraph.adapters.accumulo.wire import Link
 
-        link = Link(address, min(self.timeout, GREETING_SECONDS))
+        kind = Sasl if self.security.kerberos else Frames
+        link = Link(kind(address, min(self.timeout, GREETING_SECONDS), self.security))
         try:
+            link.transport.open()
             if greet:
                 with suppress(types().NoScanner):  # The proxy answers this by itself.
                     link.call("closeScanner", "0-0-0-0-0")
-            link.socket.settimeout(self.timeout)
-            link.token = self._log_in(link) if self.user else self._secret.reveal()
+            link.transport.set_timeout(self.timeout)
+            link.token = self._log_in(link) if self._logs_in else self._revealed()
         except BaseException:
             link.close()
             raise
         return link
 
     def _log_in(self, link: Any) -> bytes:
+        user = self.user or link.transport.context.user
+        properties = {"password": self._revealed()} if self._secret else {}
         try:
-            return bytes(link.call("login", self.user, {"password": self._secret.reveal()}))
+            return bytes(link.call("login", user, properties))
         except types().Denied as error:
             said = self._scrubbed(reason(error))
-        except library("thriftpy2.thrift", "accumulo").TApplicationException:
-            said = "it has no login, so it is a 2.x proxy and needs ACCUMULO_PROXY_SECRET"
-        raise StorageError(f"{self} did not let the user {self.user} log in: {said}.")
+        except library("thriftpy2.thrift", "accumulo").TApplicationException as error:
+            said = "its log has the reason"
+            if error.type == error.UNKNOWN_METHOD:
+                said = f"it has no login, so it is a 2.x proxy and needs {_SECRET}"
+        raise StorageError(f"{self} did not let the user {user} log in: {said}.")
 
     def _send(self, link: Any, name: str, *arguments: Any) -> Any:
         signed = name not in ("nextK", "closeScanner")
@@ -126,7 +141,7 @@ class AccumuloProxy(Gateways):
 
     def _scrubbed(self, text: str) -> str:
         """A proxy may quote what it was sent, or the part before a comma."""
-        secret, token = self._secret.reveal(), getattr(self._link, "token", b"")
+        secret, token = self._revealed(), getattr(self._link, "token", b"")
         for each in filter(None, (token, secret, secret.partition(b",")[0])):
             text = re.sub(rf"(?<!\w){re.escape(each.decode(errors='replace'))}(?!\w)", "...", text)
         return text

@@ -6,8 +6,6 @@ speed. So the two messages that hold cells are read and written here, and it doe
 
 from __future__ import annotations
 
-import io
-import socket
 from typing import Any
 
 import pyarrow as pa
@@ -16,8 +14,8 @@ from thriftpy2.thrift import TClient
 
 from sparkgraph.adapters.accumulo.definition import types
 from sparkgraph.adapters.widecolumn import cells as bulk
+from sparkgraph.adapters.widecolumn.transports import Frames
 
-_MAX_FRAME = 1 << 30
 _SHORT = [bytes([n]) for n in range(128)]
 
 # A field's first byte: the step from the previous field's number, and the type.
@@ -25,42 +23,17 @@ _NEXT_BYTES, _NEXT_LONG, _NEXT_LIST, _NEXT_TRUE = 0x18, 0x16, 0x19, 0x11
 
 
 class Link:
-    """A socket as thriftpy2's transport. Flushing sends a call and fetches its reply."""
+    """Calls over a transport. ``token`` is what the proxy knows the caller by."""
 
-    def __init__(self, address: tuple[str, int], timeout: float) -> None:
-        self.socket = socket.create_connection(address, timeout)
-        self.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        self.request, self.reply = bytearray(), io.BytesIO()
-        self.token = b""
+    def __init__(self, transport: Frames) -> None:
+        self.transport, self.token = transport, b""
 
     def call(self, name: str, *arguments: Any) -> Any:
-        client = TClient(types().Proxy, _Protocol(self, decode_response=False))
+        client = TClient(types().Proxy, _Protocol(self.transport, decode_response=False))
         return getattr(client, name)(*arguments)
 
-    def write(self, data: bytes) -> None:
-        self.request += data
-
-    def flush(self) -> None:
-        request, self.request = self.request, bytearray()
-        self.socket.sendall(len(request).to_bytes(4, "big") + request)
-        if (size := int.from_bytes(self._receive(4), "big")) > _MAX_FRAME:
-            raise ConnectionError("the answer is no Thrift frame")
-        self.reply = io.BytesIO(self._receive(size))
-
-    def _receive(self, size: int) -> bytes:
-        pieces = []
-        while size:
-            if not (piece := self.socket.recv(min(size, 1 << 20))):
-                raise ConnectionError("the connection was closed")
-            pieces.append(piece)
-            size -= len(piece)
-        return b"".join(pieces)
-
-    def read(self, size: int) -> bytes:
-        return self.reply.read(size)
-
     def close(self) -> None:
-        self.socket.close()
+        self.transport.close()
 
 
 class _Protocol(TCompactProtocol):

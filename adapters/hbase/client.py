@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import pkgutil
 import re
 import time
-from collections.abc import Callable, Generator, Iterable
-from contextlib import suppress
+from collections.abc import Generator, Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -14,6 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from sparkgraph.adapters.hbase import wire
+from sparkgraph.adapters.hbase.connections import Connector, Factory
 from sparkgraph.adapters.widecolumn import cells as bulk
 from sparkgraph.adapters.widecolumn.backend import Interrupted, Scan
 from sparkgraph.adapters.widecolumn.cells import Cell, Column, Key, as_bytes
@@ -21,12 +20,11 @@ from sparkgraph.adapters.widecolumn.gateways import (
     GREETING_SECONDS,
     RETRIES,
     TIMEOUT,
-    Address,
     Gateways,
-    library,
     reason,
 )
-from sparkgraph.arguments import require_choice
+from sparkgraph.adapters.widecolumn.security import Security
+from sparkgraph.adapters.widecolumn.transports import Address
 from sparkgraph.errors import ArgumentError, StorageError
 
 #: The most cells in one result, so that a page of wide rows stays small.
@@ -37,6 +35,9 @@ _PASSING = re.compile(
     "UnknownScanner|ScannerTimeout|ScannerReset|OutOfOrderScanner|LeaseException|RetriesExhausted"
     "|NotServingRegion|RegionTooBusy|CallTimeout|SocketTimeout|CallQueueTooBig|PleaseHold"
 )
+#: The gateway has let go of an idle scanner, or of its own connection to HBase. Fetching pages does
+#: not count as using that connection, so every long scan loses it.
+_EXPIRED = re.compile("scanner ID is invalid|LocalConnectionClosed|StoppedRpcClient")
 _LASTING = re.compile("TableNotFound|TableNotEnabled|NoSuchColumnFamily|AccessDenied|DoNotRetry")
 
 
@@ -50,13 +51,15 @@ class HBase(Gateways):
 
     Args:
         address: ``HOST:PORT``, with commas between several gateways.
-        transport: ``"buffered"`` or ``"framed"``, as the gateways are set up.
+        transport: ``"buffered"``, ``"framed"`` or ``"http"``, as the gateways are set up.
         protocol: ``"binary"`` or ``"compact"``, likewise.
         timeout: The seconds that a call may take.
         retries: How often in a row a failed call is tried again.
         connection_factory: A function, or ``module:function``, to call in place of
             ``happybase.Connection``, with ``host``, ``port``, ``timeout`` (in milliseconds),
             ``transport`` and ``protocol``.
+        do_as: Over HTTP, a user for the gateway to act as.
+        security: TLS and Kerberos, as for the formats.
     """
 
     scheme, default_port, separator, keeps_versions = "hbase", 9090, ":", True
@@ -69,13 +72,13 @@ class HBase(Gateways):
         protocol: str = "binary",
         timeout: float = TIMEOUT,
         retries: int = RETRIES,
-        connection_factory: Callable[..., Any] | str | None = None,
+        connection_factory: Factory | str | None = None,
+        do_as: str | None = None,
+        **security: Any,
     ) -> None:
-        super().__init__(address, timeout, retries)
-        require_choice("transport", transport, ("buffered", "framed"))
-        require_choice("protocol", protocol, ("binary", "compact"))
-        self.encoding = {"transport": transport, "protocol": protocol}
-        self.factory = _resolved(connection_factory)
+        secured = Security("HTTP" if transport == "http" else "hbase", **security)
+        super().__init__(address, timeout, retries, secured)
+        self.connector = Connector(transport, protocol, secured, do_as, connection_factory)
         self.advice = (
             "Check that this is the port of HBase's Thrift gateway, and that the gateway has the "
             f"transport {transport!r} and the protocol {protocol!r}; transport= and protocol= "
@@ -91,21 +94,8 @@ class HBase(Gateways):
         return name.removeprefix("default:")
 
     def _connect(self, address: Address, greet: bool) -> Any:
-        factory = self.factory or library("happybase", "hbase").Connection
         soon = min(self.timeout, GREETING_SECONDS)
-        milliseconds = max(1, int(1000 * (self.timeout if self.factory else soon)))
-        link = factory(host=address[0], port=address[1], timeout=milliseconds, **self.encoding)
-        try:
-            link.open()
-            if greet:
-                _set_timeout(link, soon)
-                with suppress(wire.types().IllegalArgument):  # The gateway answers this by itself.
-                    link.client.scannerClose(-1)
-            _set_timeout(link, self.timeout)
-        except BaseException:
-            link.close()
-            raise
-        return link
+        return self.connector.connect(address, soon, self.timeout, greet)
 
     def _send(self, link: Any, name: str, *arguments: Any) -> Any:
         client = wire.scanning(link.client) if name == "scannerGetList" else link.client
@@ -116,8 +106,7 @@ class HBase(Gateways):
         if kind not in ("IOError", "IllegalArgument", "AlreadyExists", "TApplicationException"):
             return None
         text = f"{self} refused a call on the table {table}: {kind}: {said.rstrip('.')}."
-        expired = "scanner ID is invalid" in said
-        passing = expired or (_PASSING.search(said) and not _LASTING.search(said))
+        passing = _EXPIRED.search(said) or (_PASSING.search(said) and not _LASTING.search(said))
         return Interrupted(text) if passing else StorageError(text)
 
     def _tolerating(self, pattern: str, table: str, name: str, *arguments: Any) -> Any:
@@ -164,8 +153,8 @@ class HBase(Gateways):
 
     def last_row(self, table: str, scan: Scan) -> bytes | None:
         keys = b"FirstKeyOnlyFilter() AND KeyOnlyFilter()"
-        spec = wire.types().TScan(
-            startRow=scan.stop or None, filterString=keys, reversed=True, caching=2
+        spec = wire.scan(
+            False, startRow=scan.stop or None, filterString=keys, reversed=True, caching=2
         )
 
         def fetch() -> list[Any]:
@@ -188,7 +177,8 @@ class HBase(Gateways):
         return replace(scan, filter=b" OR ".join(filters), piece=scan.piece or PIECE)
 
     def pages(self, table: str, scan: Scan) -> Generator[pa.Table, None, None]:
-        spec = wire.types().TScan(
+        spec = wire.scan(
+            scan.cache_blocks,
             startRow=scan.start or None,
             stopRow=scan.stop or None,
             timestamp=scan.until,
@@ -241,23 +231,3 @@ class HBase(Gateways):
         put = wire.types().Mutation(False, column, cell.value)
         arguments = table.encode(), cell.row, column, expected, put
         return bool(self._call(table, "checkAndPut", *arguments, {}))
-
-
-def _set_timeout(link: Any, seconds: float) -> None:
-    """A factory's transport may hide its socket, and then keeps the timeout that it was given."""
-    if (sock := getattr(link.transport, "sock", None)) is not None:
-        sock.settimeout(seconds)
-
-
-def _resolved(factory: Callable[..., Any] | str | None) -> Callable[..., Any] | None:
-    try:
-        found = pkgutil.resolve_name(factory) if isinstance(factory, str) else factory
-    except (ImportError, AttributeError, ValueError) as error:
-        raise ArgumentError(
-            f"The connection_factory {factory!r} cannot be found: {error}."
-        ) from None
-    if found is not None and not callable(found):
-        raise ArgumentError(
-            "connection_factory must be a function, or name one as module:function."
-        )
-    return found

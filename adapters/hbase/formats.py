@@ -14,6 +14,7 @@ from sparkgraph.adapters.widecolumn.cells import as_bytes
 from sparkgraph.adapters.widecolumn.gateways import RETRIES, TIMEOUT, split_location
 from sparkgraph.adapters.widecolumn.inputs import TableEdgeInput, TableVertexInput
 from sparkgraph.adapters.widecolumn.outputs import TableEdgeOutput, TableVertexOutput
+from sparkgraph.adapters.widecolumn.security import take_security
 from sparkgraph.adapters.widecolumn.table import named_table
 from sparkgraph.arguments import require_count
 from sparkgraph.io.commit.site import LEASE_SECONDS
@@ -23,7 +24,8 @@ from sparkgraph.io.recovery import Recovery
 class OnHBase:
     """A format at ``hbase://HOST:PORT/TABLE``. :class:`HBase` describes the options.
 
-    ``conf`` is a Hadoop configuration. If it names the table, the location need not.
+    ``conf`` is a Hadoop configuration. If it names the table, the location need not. It can
+    also say how the gateway is secured, where the options do not.
     """
 
     table_key: str
@@ -33,29 +35,36 @@ class OnHBase:
         location: str,
         *scan: Scan,
         conf: Mapping[str, Any] | None = None,
-        transport: str = "buffered",
+        transport: str | None = None,
         protocol: str = "binary",
         timeout: float = TIMEOUT,
         retries: int = RETRIES,
         connection_factory: Callable[..., Any] | str | None = None,
+        do_as: str | None = None,
         **options: Any,
     ) -> None:
         address, table = split_location(location)
+        conf = {} if conf is None else conf
+        gateway = {} if connection_factory else keys.gateway_options(conf)
+        gateway |= take_security(options) | ({} if transport is None else {"transport": transport})
         store = HBase(
             address,
-            transport=transport,
             protocol=protocol,
             timeout=timeout,
             retries=retries,
             connection_factory=connection_factory,
+            do_as=do_as,
+            **gateway,
         )
-        conf = {} if conf is None else conf
         name = named_table(table, conf, self.table_key, "hbase://HOST:PORT/TABLE")
         super().__init__(store, name, *scan, **options)  # type: ignore[call-arg]
 
 
 class HBaseInput(OnHBase):
-    """``filter`` is in HBase's filter language. ``piece`` is the most cells in one result."""
+    """``filter`` is in HBase's filter language. ``piece`` is the most cells in one result.
+
+    With ``cache_blocks``, the region servers keep what is read in their block cache.
+    """
 
     table_key = keys.INPUT_TABLE
 
@@ -66,11 +75,17 @@ class HBaseInput(OnHBase):
         conf: Mapping[str, Any] | None = None,
         filter: str | bytes | None = None,
         piece: int | None = None,
+        cache_blocks: bool | None = None,
         **options: Any,
     ) -> None:
-        options = keys.scan_options({} if conf is None else conf, {**options, "piece": piece})
+        options |= {"piece": piece, "cache_blocks": cache_blocks}
+        options = keys.scan_options({} if conf is None else conf, options)
         require_count("piece", options["piece"], least=1)
-        scan = Scan(filter=as_bytes(filter) if filter else None, piece=options.pop("piece"))
+        scan = Scan(
+            filter=as_bytes(filter) if filter else None,
+            piece=options.pop("piece"),
+            cache_blocks=bool(options.pop("cache_blocks")),
+        )
         super().__init__(location, scan, conf=conf, **options)
 
 

@@ -1,4 +1,4 @@
-"""The keys of Hadoop's ``TableInputFormat`` and ``TableOutputFormat``, as a format's options."""
+"""The keys of ``TableInputFormat``, ``TableOutputFormat`` and ``hbase-site.xml``, as options."""
 
 from __future__ import annotations
 
@@ -33,7 +33,7 @@ _KEYS: dict[str, tuple[str | None, Any]] = {
     "inputtable.shufflemaps": (None, boolean),
     "scan": (None, _no_scan),
     "scan.batchsize": ("piece", int),
-    "scan.cacheblocks": (None, boolean),
+    "scan.cacheblocks": ("cache_blocks", boolean),
     "scan.cachedrows": ("page", int),
     "scan.column.family": ("families", lambda text: re.findall(r"[^,\s]+", text)),
     "scan.columns": ("columns", lambda text: list(map(binary, text.split()))),
@@ -63,3 +63,28 @@ def scan_options(conf: Configuration, given: dict[str, Any]) -> dict[str, Any]:
     if twice := [name for name in found if given.get(name) is not None]:
         raise ArgumentError(f"{twice[0]}= is also set by a key in conf=. Leave one out.")
     return given | found
+
+
+def gateway_options(conf: Configuration) -> dict[str, Any]:
+    """The options that fit a gateway which was started with this configuration.
+
+    A gateway to a cluster with Kerberos asks for no login itself, unless it has a protection level
+    or speaks HTTP. Only over HTTP does it have TLS.
+    """
+
+    def text(key: str) -> str | None:
+        return setting(conf, f"hbase.{key}", str.strip) or None
+
+    found: dict[str, Any] = {"qop": text("thrift.security.qop")}
+    has_login, service = bool(found["qop"]), text("thrift.kerberos.principal")
+    if setting(conf, "hbase.regionserver.thrift.http", boolean):
+        found = {
+            "transport": "http",
+            "tls": setting(conf, "hbase.thrift.ssl.enabled", boolean) or None,
+        }
+        has_login = (text("security.authentication") or "").lower() == "kerberos"
+        service = text("thrift.spnego.principal") or service
+    if has_login:
+        found |= {"kerberos": True, "service": service, "keytab": text("client.keytab.file")}
+        found["principal"] = text("client.keytab.principal")
+    return {name: value for name, value in found.items() if value is not None}

@@ -15,7 +15,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from sparkgraph.adapters.widecolumn import cells as bulk
-from sparkgraph.adapters.widecolumn.gateways import library
+from sparkgraph.adapters.widecolumn.machine import library
 
 
 @functools.cache
@@ -35,6 +35,15 @@ def uncollected() -> Iterator[None]:
     finally:
         if was_enabled:
             gc.enable()
+
+
+def scan(cache_blocks: bool, **fields: Any) -> Any:
+    """A ``TScan`` with the field ``cacheBlocks``, which the gateway has and happybase lacks."""
+    spec = types().TScan(**fields)
+    boolean = spec.thrift_spec[9][0]
+    spec.thrift_spec = {**spec.thrift_spec, 10: (boolean, "cacheBlocks", False)}
+    spec.cacheBlocks = cache_blocks
+    return spec
 
 
 def scanning(client: Any) -> Any:

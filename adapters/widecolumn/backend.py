@@ -41,6 +41,7 @@ class Scan:
         authorizations: Those to read with. None stands for all that the user has.
         page: How many results to fetch at a time. By default it follows their size.
         piece: The most cells in one of HBase's results.
+        cache_blocks: Whether HBase keeps what it reads in its block cache, pushing other data out.
     """
 
     start: bytes = b""
@@ -52,6 +53,7 @@ class Scan:
     authorizations: frozenset[bytes] | None = frozenset()
     page: int | None = None
     piece: int | None = None
+    cache_blocks: bool = False
 
     def of_row(self, row: bytes) -> Scan:
         return replace(self, start=row, stop=row + b"\0")

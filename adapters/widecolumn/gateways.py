@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import importlib
 import random
 import re
 from abc import abstractmethod
@@ -10,7 +9,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
+from pyspark.sql import SparkSession
+
 from sparkgraph.adapters.widecolumn.backend import Backend, Interrupted
+from sparkgraph.adapters.widecolumn.ranges import try_in_tasks
+from sparkgraph.adapters.widecolumn.security import Security
+from sparkgraph.adapters.widecolumn.transports import Address
 from sparkgraph.arguments import require_count
 from sparkgraph.errors import ArgumentError, SparkGraphError, StorageError
 
@@ -19,8 +23,6 @@ RETRIES = 6
 
 #: A wrong port or transport can look like a server that is thinking, but not for longer than this.
 GREETING_SECONDS = 5.0
-
-Address = tuple[str, int]
 
 
 def refuse_credentials(location: str) -> None:
@@ -39,16 +41,6 @@ def split_location(location: str) -> tuple[str, str | None]:
     return scheme + mark + hosts, table.rstrip("/") or None
 
 
-def library(name: str, extra: str) -> Any:
-    try:
-        return importlib.import_module(name)
-    except ModuleNotFoundError as error:
-        raise SparkGraphError(
-            f"This store needs the package {error.name}, on the driver and on every executor. "
-            f"Install it there; sparkgraph's extra '{extra}' lists all that it needs."
-        ) from None
-
-
 class Gateways(Backend):
     """Any of several equal gateways serves a call. Each connection starts at a random one."""
 
@@ -58,7 +50,7 @@ class Gateways(Backend):
     #: What to check when no gateway answers.
     advice: str
 
-    def __init__(self, address: str, timeout: float, retries: int) -> None:
+    def __init__(self, address: str, timeout: float, retries: int, security: Security) -> None:
         refuse_credentials(f"{self.scheme}:{address}")
         hosts = address.removeprefix(f"{self.scheme}://").split(",")
         found = [re.fullmatch(r"([\w.-]+)(?::([0-9]{1,5}))?", each.strip()) for each in hosts]
@@ -71,7 +63,7 @@ class Gateways(Backend):
         if not (isinstance(timeout, int | float) and 0 < timeout < 1e6):
             raise ArgumentError(f"timeout must be a number of seconds above 0, not {timeout!r}.")
         require_count("retries", retries, least=0)
-        self.timeout, self.retries = timeout, retries
+        self.timeout, self.retries, self.security = timeout, retries, security
         self._answered: set[Address] = set()  # Copies share it.
         self._turn: int | None = None
         self._link: Any = None
@@ -93,6 +85,14 @@ class Gateways(Backend):
     def _refusal(self, error: Exception, table: str) -> StorageError | None:
         """What an error means, if it is the server's own answer."""
 
+    def check_executors(self, spark: SparkSession) -> None:
+        def connect() -> None:
+            with self.session() as store:
+                store.exists("any")
+
+        if self.security.is_per_machine:
+            try_in_tasks(spark, connect)
+
     def close(self) -> None:
         link, self._link = self._link, None
         if link is not None:
@@ -109,12 +109,15 @@ class Gateways(Backend):
             try:
                 self._link = self._connect(address, address not in self._answered)
                 self._answered.add(address)
+            except Interrupted as error:
+                raise error if self._answered else StorageError(str(error)) from None
             except SparkGraphError:
                 raise
             except Exception as error:
                 failures.append(f"{host}:{port} ({reason(error)})")
         if self._link is None:
             text = f"No {self.scheme} gateway answers at {' or '.join(failures)}. {self.advice}"
+            text += f" {self.security.advice}"
             raise Interrupted(text) if self._answered else StorageError(text)
         return self._link
 
@@ -123,6 +126,7 @@ class Gateways(Backend):
         try:
             return self._send(link, name, *arguments)
         except SparkGraphError:
+            self.close()
             raise
         except Exception as error:
             failure = self._refusal(error, table)

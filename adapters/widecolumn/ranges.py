@@ -16,6 +16,7 @@ from pyspark.sql import SparkSession
 from sparkgraph import jvm
 from sparkgraph.adapters.widecolumn.backend import Backend, Scan
 from sparkgraph.engine.workers import in_python
+from sparkgraph.errors import SparkGraphError
 from sparkgraph.failures import carrying, surfacing
 
 T = TypeVar("T")
@@ -131,3 +132,17 @@ def over_table(
 def _is_small(store: Backend, table: str, scan: Scan) -> bool:
     sizes = itertools.accumulate(map(len, store.scan(table, scan.keys_only())))
     return all(size < SMALL_TABLE for size in sizes)
+
+
+def try_in_tasks(spark: SparkSession, attempt: Callable[[], object]) -> None:
+    """Make an attempt in each task slot, and raise the error of the first that fails."""
+
+    def complaint(_: int) -> SparkGraphError | None:
+        try:
+            attempt()
+        except SparkGraphError as error:
+            return error  # A failed task would be tried again, to no purpose.
+        return None
+
+    for error in filter(None, spread(spark, complaint, range(max(2, jvm.task_slots(spark))))):
+        raise error

@@ -7,6 +7,7 @@ import secrets
 import subprocess
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import thriftpy2
 from thriftpy2.protocol import TCompactProtocolFactory
@@ -14,7 +15,7 @@ from thriftpy2.rpc import make_client
 from thriftpy2.transport import TFramedTransportFactory
 
 from sparkgraph.adapters.accumulo import AccumuloProxy
-from tests.servers import maven, process
+from tests.servers import kerberos, maven, process
 from tests.servers.process import HOST, QUICK_JVM, free_port, listens, running
 
 # The ZooKeeper that this Accumulo asks for cannot connect on Java 17.
@@ -43,19 +44,37 @@ READ, WRITE = 2, 3
 
 @dataclass(frozen=True)
 class Server:
+    """``login`` has a client's options if the servers use Kerberos."""
+
     port: int
     password: str = field(repr=False)
+    programs: "Programs | None" = None
+    login: dict = field(default_factory=dict)
 
     @property
     def address(self):
-        return f"accumulo://{HOST}:{self.port}"
+        return f"accumulo://{kerberos.NAME if self.login else HOST}:{self.port}"
 
     @property
     def environment(self):
         return {"ACCUMULO_USER": USER, "ACCUMULO_PASSWORD": self.password}
 
     def store(self, **options):
-        return AccumuloProxy(self.address, user=USER, password=self.password, **options)
+        login = self.login or {"user": USER, "password": self.password}
+        return AccumuloProxy(self.address, **login, **options)
+
+    @contextmanager
+    def second_proxy(self, settings, client):
+        """Its port. It listens as ``client`` says, and talks to the servers as the first does."""
+        port, conf = free_port(), self.programs.folder / "conf"
+        own = {"port": port, "clientConfigurationFile": conf / "client.conf", **settings}
+        file, client_file = conf / f"proxy-{port}.properties", conf / f"client-{port}.conf"
+        file.write_text((conf / "proxy.properties").read_text() + _properties(own))
+        client_file.write_text(_properties(client))
+        with self.programs.serve(
+            "accumulo.proxy.Proxy", "-p", file, ready=lambda: listens(port), client=client_file
+        ):
+            yield port
 
     def token(self):
         with self.store().session() as session:
@@ -80,33 +99,56 @@ def _administration():
     return thriftpy2.load_fp(io.StringIO(_ADMINISTRATION), "administration_thrift")
 
 
-def start(folder, flags=QUICK_JVM):
-    return process.twice_if_need_be(_start, folder, flags)
+class Programs:
+    """Starts Accumulo's programs in a folder."""
 
+    def __init__(self, folder, flags, realm):
+        jars = maven.jars(*ARTIFACTS, without=["ch.qos.logback"])[0].parent
+        self.folder, conf = folder, folder / "conf"
+        self.java = ["java", "-Xmx1g", *flags, "-Djava.net.preferIPv4Stack=true"]
+        self.java += ["-Dzookeeper.jmx.log4j.disable=true", "-cp", f"{conf}:{jars}/*"]
+        if realm:
+            source = Path(__file__).with_name("OnLoopback.java")
+            subprocess.run(["javac", "-d", conf, source], check=True)
+            self.java += [*realm.java_flags, "--add-opens=java.base/java.net=ALL-UNNAMED"]
+            self.java.append(source.stem)
 
-@contextmanager
-def _start(folder, flags):
-    jars = maven.jars(*ARTIFACTS, without=["ch.qos.logback"])[0].parent
-    server, zookeeper, conf = (
-        Server(free_port(), secrets.token_hex(8)),
-        free_port(),
-        folder / "conf",
-    )
-    conf.mkdir()
-    for name, text in _files(folder, server.port, zookeeper).items():
-        (conf / name).write_text(text)
-    homes = {"ACCUMULO_HOME": folder, "ACCUMULO_CONF_DIR": conf, "ACCUMULO_LOG_DIR": folder}
-    environment = {**os.environ, **{name: str(path) for name, path in homes.items()}}
-    java = ["java", "-Xmx1g", *flags, "-Djava.net.preferIPv4Stack=true"]
-    java += ["-Dzookeeper.jmx.log4j.disable=true", "-cp", f"{conf}:{jars}/*"]
+    def _environment(self, client=None):
+        conf = self.folder / "conf"
+        paths = {"HOME": self.folder, "CONF_DIR": conf, "LOG_DIR": self.folder}
+        paths["CLIENT_CONF_PATH"] = client or conf / "client.conf"
+        return {**os.environ, **{f"ACCUMULO_{name}": str(path) for name, path in paths.items()}}
 
-    def run(main, *arguments):
-        command = [*java, f"org.apache.{main}", *arguments]
+    def run(self, main, *arguments):
+        command, environment = [*self.java, f"org.apache.{main}", *arguments], self._environment()
         done = subprocess.run(
-            command, cwd=folder, env=environment, capture_output=True, timeout=180
+            command, cwd=self.folder, env=environment, capture_output=True, timeout=180
         )
         if done.returncode:
             raise RuntimeError(f"{main} failed:\n{(done.stdout + done.stderr).decode()[-3000:]}")
+
+    def serve(self, main, *arguments, ready=lambda: True, client=None):
+        command, environment = (
+            [*self.java, f"org.apache.{main}", *arguments],
+            self._environment(client),
+        )
+        name = client.stem if client else main
+        return running(command, self.folder, ready, name=name, environment=environment)
+
+
+def start(folder, flags=QUICK_JVM, realm=None):
+    """With a realm, the servers use Kerberos, and this process must have the realm's environment."""
+    return process.twice_if_need_be(_start, folder, flags, realm)
+
+
+@contextmanager
+def _start(folder, flags, realm):
+    conf, zookeeper = folder / "conf", free_port()
+    conf.mkdir()
+    programs, login = Programs(folder, flags, realm), {"keytab": realm.keytab()} if realm else {}
+    server = Server(free_port(), secrets.token_hex(8), programs, login)
+    for name, text in _files(folder, server.port, zookeeper, realm).items():
+        (conf / name).write_text(text)
 
     def is_ready():
         with server.store(retries=0).session() as session:
@@ -116,26 +158,57 @@ def _start(folder, flags):
 
     with ExitStack() as stack:
 
-        def serve(main, *arguments, ready=lambda: True):
-            command = [*java, f"org.apache.{main}", *arguments]
-            stack.enter_context(running(command, folder, ready, name=main, environment=environment))
+        def serve(main, *arguments, **options):
+            stack.enter_context(programs.serve(main, *arguments, **options))
 
         serve(
             "zookeeper.server.ZooKeeperServerMain",
             conf / "zoo.cfg",
             ready=lambda: listens(zookeeper),
         )
-        identity = "--instance-name", "test", "--user", USER, "--password", server.password
-        run("accumulo.server.init.Initialize", *identity)
-        serve("accumulo.tserver.TabletServer", "--address", HOST)
-        run("accumulo.master.state.SetGoalState", "NORMAL")
-        serve("accumulo.master.Master", "--address", HOST)
+        root = f"{kerberos.USER}@{kerberos.REALM}" if realm else USER
+        identity = "--instance-name", "test", "--user", root, "--password", server.password
+        host = kerberos.NAME if realm else HOST
+        programs.run("accumulo.server.init.Initialize", *identity)
+        serve("accumulo.tserver.TabletServer", "--address", host)
+        programs.run("accumulo.master.state.SetGoalState", "NORMAL")
+        serve("accumulo.master.Master", "--address", host)
         serve("accumulo.proxy.Proxy", "-p", conf / "proxy.properties", ready=is_ready)
-        server.administer("changeUserAuthorizations", USER, {each.encode() for each in GRANTED})
+        if not realm:
+            granted = {each.encode() for each in GRANTED}
+            server.administer("changeUserAuthorizations", USER, granted)
         yield server
 
 
-def _files(folder, port, zookeeper):
+def _properties(settings):
+    return "".join(f"{key}={value}\n" for key, value in settings.items())
+
+
+def _with_kerberos(realm):
+    """What the site, the proxy, clients and Hadoop each need besides."""
+    service, keytab = f"accumulo/{kerberos.NAME}@{kerberos.REALM}", realm.keytab("accumulo")
+    client = {"instance.rpc.sasl.enabled": "true", "rpc.sasl.qop": "auth-conf"}
+    handlers = "org.apache.accumulo.server.security.handler.Kerberos"
+    site = {
+        **client,
+        "general.kerberos.principal": service,
+        "general.kerberos.keytab": keytab,
+        "instance.security.authenticator": f"{handlers}Authenticator",
+        "instance.security.authorizor": f"{handlers}Authorizor",
+        "instance.security.permissionHandler": f"{handlers}PermissionHandler",
+        "instance.rpc.sasl.allowed.user.impersonation": f"{service}:*",
+        "instance.rpc.sasl.allowed.host.impersonation": "*",
+    }
+    proxy = {
+        "thriftServerType": "sasl",
+        "kerberosPrincipal": service,
+        "kerberosKeytab": keytab,
+        "tokenClass": "org.apache.accumulo.core.client.security.tokens.KerberosToken",
+    }
+    return site, proxy, client, {"hadoop.security.authentication": "kerberos"}
+
+
+def _files(folder, port, zookeeper, realm):
     site = {
         "instance.volumes": (folder / "data").as_uri(),
         "instance.zookeeper.host": f"{HOST}:{zookeeper}",
@@ -173,13 +246,18 @@ def _files(folder, port, zookeeper):
         "protocolFactory": "org.apache.thrift.protocol.TCompactProtocol$Factory",
         "tokenClass": "org.apache.accumulo.core.client.security.tokens.PasswordToken",
     }
+    client, hadoop = {}, {"fs.file.impl": "org.apache.hadoop.fs.RawLocalFileSystem"}
+    if realm:
+        for settings, more in zip(
+            (site, proxy, client, hadoop), _with_kerberos(realm), strict=True
+        ):
+            settings.update(more)
     return {
         "accumulo-site.xml": process.hadoop_xml(site),
-        "core-site.xml": process.hadoop_xml(
-            {"fs.file.impl": "org.apache.hadoop.fs.RawLocalFileSystem"}
-        ),
-        "zoo.cfg": "".join(f"{key}={value}\n" for key, value in keeper.items()),
-        "proxy.properties": "".join(f"{key}={value}\n" for key, value in proxy.items()),
+        "core-site.xml": process.hadoop_xml(hadoop),
+        "zoo.cfg": _properties(keeper),
+        "proxy.properties": _properties(proxy),
+        "client.conf": _properties(client),
         "log4j.properties": process.LOG4J,
         "generic_logger.properties": process.LOG4J,
     }

@@ -44,6 +44,16 @@ class Server:
         with running(command, self.folder, lambda: listens(port), name=f"gateway-{port}"):
             yield f"hbase://{HOST}:{port}"
 
+    @contextmanager
+    def gateways(self, settings, java_flags):
+        """Gateways in one JVM. ``settings`` has those of each by its port."""
+        files = [self.folder / f"gateway-{port}.xml" for port in settings]
+        for file, (port, own) in zip(files, settings.items(), strict=True):
+            file.write_text(process.hadoop_xml({**own, "hbase.regionserver.thrift.port": port}))
+        command = [*self.java, *java_flags, Path(__file__).with_name("Gateways.java"), *files]
+        with running(command, self.folder, lambda: all(map(listens, settings)), name="gateways"):
+            yield
+
     def create_split(self, tables, keys):
         """Tables with the families v and e, and a region from each key on. Thrift cannot do it."""
         program = Path(__file__).with_name("CreateSplit.java")
