@@ -36,8 +36,11 @@ _PASSING = re.compile(
     "|NotServingRegion|RegionTooBusy|CallTimeout|SocketTimeout|CallQueueTooBig|PleaseHold"
 )
 #: The gateway has let go of an idle scanner, or of its own connection to HBase. Fetching pages does
-#: not count as using that connection, so every long scan loses it.
-_EXPIRED = re.compile("scanner ID is invalid|LocalConnectionClosed|StoppedRpcClient")
+#: not count as using that connection, so every long scan loses it, mostly as an internal error.
+_EXPIRED = re.compile(
+    "scanner ID is invalid|LocalConnectionClosed|StoppedRpcClient"
+    "|Internal error processing scannerGetList"
+)
 _LASTING = re.compile("TableNotFound|TableNotEnabled|NoSuchColumnFamily|AccessDenied|DoNotRetry")
 
 

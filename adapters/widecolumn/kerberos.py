@@ -54,6 +54,22 @@ class Kerberos:
         name = self.principal and gssapi.Name(self.principal, gssapi.NameType.kerberos_principal)
         return gssapi.Credentials(name=name, usage="initiate", mechs=[mechanism], store=store)
 
+    def failure(self, service: str, said: str) -> StorageError:
+        """Why there is no ticket for a service, and the remedy."""
+        who = f" as {self.principal}" * bool(self.principal)
+        source = "its ticket cache"
+        usual = f"Run kinit{who} there, or pass keytab=, with which it logs in by itself."
+        if self.keytab:
+            source = f"the keytab {self.keytab}"
+            usual = "Check that principal= is one that `klist -k` shows in it, with a current key."
+            said = said.replace("No credentials cache found", "it has no such key")
+            _CACHES.pop((self.keytab, self.principal), None)  # It would put off the next try.
+        text = f"Kerberos gave {here()} no ticket for {service}{who}, from {source}: {said}."
+        if "Cannot contact any KDC" in said:
+            return Interrupted(f"{text} Check the KDC, and its address in krb5.conf.")
+        remedies = (remedy for words, remedy in _REMEDIES.items() if re.search(words, said))
+        return StorageError(f"{text} {next(remedies, usual)}")
+
 
 class Context:
     """One exchange of tokens with a gateway, in which each side proves who it is.
@@ -61,9 +77,11 @@ class Context:
     ``token`` is the first to send. Afterwards the context signs or encrypts messages.
     """
 
+    _context: Any
+
     def __init__(self, login: Kerberos, host: str, mechanism: str = KERBEROS) -> None:
         gssapi = self._gssapi = library("gssapi", "kerberos")
-        self.login, self.is_complete, self._context = login, False, None
+        self.login, self.is_complete = login, False
         if re.search("[/@]", login.service):
             self.service = login.service.replace("_HOST", host.lower())
             name = self.service, gssapi.NameType.kerberos_principal
@@ -73,11 +91,15 @@ class Context:
         with _LOGGING_IN, self._explained():
             self._target = gssapi.Name(*name)
             # Kerberos itself comes first: SPNEGO would hide why it failed, or try another way.
-            for each in dict.fromkeys([KERBEROS, mechanism]):
-                self._mechanism, self._context = gssapi.OID.from_int_seq(each), None
-                self._credentials = login.credentials(self._mechanism)
-                self.token = self._step(None)
-                self.user = str(self._credentials.name) if each == KERBEROS else self.user
+            self.user = str(self._begin(KERBEROS).name)
+            if mechanism != KERBEROS:
+                self._begin(mechanism)
+
+    def _begin(self, mechanism: str) -> Any:
+        self._mechanism, self._context = self._gssapi.OID.from_int_seq(mechanism), None
+        self._credentials = self.login.credentials(self._mechanism)
+        self.token = self._step(None)
+        return self._credentials
 
     def _step(self, token: bytes | None) -> bytes:
         flag = self._gssapi.RequirementFlag
@@ -123,7 +145,6 @@ class Context:
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
-        login = self.login
         try:
             yield
         except NotImplementedError:
@@ -132,21 +153,7 @@ class Context:
                 "kinit and pass kerberos=True, or build gssapi against MIT Kerberos."
             ) from None
         except self._gssapi.exceptions.GSSError as error:
-            _CACHES.pop((login.keytab or "", login.principal), None)
-            said, who = _said(error), f" as {login.principal}" * bool(login.principal)
-            source = f"the keytab {login.keytab}" if login.keytab else "its ticket cache"
-            text = (
-                f"Kerberos gave {here()} no ticket for {self.service}{who}, from {source}: {said}."
-            )
-            if "Cannot contact any KDC" in said:
-                raise Interrupted(f"{text} Check the KDC, and its address in krb5.conf.") from None
-            remedy = next((r for words, r in _REMEDIES.items() if re.search(words, said)), None)
-            remedy = remedy or (
-                "Check that principal= is one that `klist -k` shows in it, with a current key."
-                if login.keytab
-                else f"Run kinit{who} there, or pass keytab=, with which it logs in by itself."
-            )
-            raise StorageError(f"{text} {remedy}") from None
+            raise self.login.failure(self.service, _said(error)) from None
 
 
 def _said(error: Any) -> str:

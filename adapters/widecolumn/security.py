@@ -83,10 +83,12 @@ class Security:
 
     @property
     def advice(self) -> str:
-        used = (
-            f"{'with' if self.tls else 'without'} TLS and {'with' if self.kerberos else 'without'}"
-        )
-        return f"It was tried {used} Kerberos; tls= and kerberos= must be as the gateway is set up."
+        """What else to check when a gateway does not answer."""
+        used = [name for name, on in (("TLS", self.tls), ("Kerberos", self.kerberos)) if on]
+        unused = "" if self.kerberos else " One with Kerberos needs kerberos=True or keytab=."
+        if not used:
+            return f"A secured gateway may stay silent.{unused}"
+        return f"If it does not use {' and '.join(used)}, leave those options out.{unused}"
 
 
 OPTIONS = tuple(inspect.signature(Security).parameters)[1:]

@@ -25,7 +25,7 @@ _MAX_FRAME = 1 << 30
 _LANGUAGES = {
     rb"\x15\x03": "TLS. Pass tls=True, or ca_file= for a private authority",
     rb"HTTP/": "HTTP. For HBase, pass transport='http'",
-    rb"[\x03\x04](\0\0|\Z)": "Kerberos over SASL. Pass kerberos=True or keytab=, and no transport=",
+    rb"[\x03\x04]\0\0": "Kerberos over SASL. Pass kerberos=True or keytab=, and no transport=",
 }
 
 
@@ -121,9 +121,6 @@ class Frames(Messages):
 
     def _exchange(self, request: bytes) -> bytes:
         self._send(len(request).to_bytes(4, "big") + request)
-        return self._frame()
-
-    def _frame(self) -> bytes:
         if (size := int.from_bytes(self._exactly(4), "big")) > _MAX_FRAME:
             raise ConnectionError("the answer is no Thrift frame")
         return self._exactly(size)
@@ -169,15 +166,16 @@ class Sasl(Frames):
 
     def _negotiate(self, token: bytes, expected: int = _OK) -> bytes:
         self._send(struct.pack(">BI", self._OK, len(token)) + token)
-        status = self._exactly(1)[0]
+        status, size = struct.unpack(">BI", self._exactly(5))
         if status in (self._BAD, self._ERROR):
-            raise self.context.rejection(self.gateway, self._frame().decode(errors="replace")[:200])
+            said = self._exactly(min(size, 200)).decode(errors="replace")
+            raise self.context.rejection(self.gateway, said)
         if status != expected:
             raise StorageError(
                 f"The gateway at {self.gateway} did not go through a Kerberos login. Check the "
                 "port, or leave Kerberos out."
             )
-        return self._frame()
+        return self._exactly(size)
 
     def _exchange(self, request: bytes) -> bytes:
         if not self.level:

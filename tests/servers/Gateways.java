@@ -1,6 +1,7 @@
 import org.apache.hadoop.hbase.HBaseConfiguration;
 import org.apache.hadoop.hbase.thrift.ThriftServer;
 import org.apache.hadoop.metrics2.lib.DefaultMetricsSystem;
+import org.apache.hadoop.security.UserGroupInformation;
 
 /** Runs several of HBase's Thrift gateways in one JVM. Each argument is one's file of settings. */
 class Gateways {
@@ -9,6 +10,9 @@ class Gateways {
     for (String file : files) {
       var conf = HBaseConfiguration.create();
       conf.addResource(new java.io.FileInputStream(file));
+      if (file.equals(files[0])) {
+        UserGroupInformation.setConfiguration(conf); // The first decides on Kerberos for the JVM.
+      }
       var gateway = new ThriftServer(conf);
       var thread = new Thread(() -> {
         try {

@@ -137,7 +137,7 @@ class Programs:
 
 
 def start(folder, flags=QUICK_JVM, realm=None):
-    """With a realm, the servers use Kerberos, and this process must have the realm's environment."""
+    """With a realm, the servers use Kerberos, and this process needs the realm's environment."""
     return process.twice_if_need_be(_start, folder, flags, realm)
 
 

@@ -2,6 +2,7 @@
 
 import datetime
 import secrets
+import ssl
 
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
@@ -53,3 +54,10 @@ class Authority:
         store = pkcs12.serialize_key_and_certificates(b"own", key, certificate, None, self._locked)
         path.with_suffix(".p12").write_bytes(store)
         return path
+
+    def server_context(self):
+        """For a relay that ends TLS in front of a gateway."""
+        context, own = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER), self.issue("relay")
+        context.load_cert_chain(own, own.with_suffix(".key"), self.password)
+        context.load_verify_locations(self.file)
+        return context

@@ -72,9 +72,9 @@ def _start(folder, flags):
     conf.mkdir()
     (conf / "hbase-site.xml").write_text(process.hadoop_xml(settings))
     (conf / "log4j.properties").write_text(process.LOG4J)
-    server = Server(
-        folder, ("java", "-Xmx2g", *flags, *_FLAGS, "-cp", f"{conf}:{jars}/*"), free_port()
-    )
+    # Over HTTP a gateway needs this servlet API, and not the older one that Hadoop brings.
+    path = f"{conf}:{next(jars.glob('javax.servlet-api-*'))}:{jars}/*"
+    server = Server(folder, ("java", "-Xmx2g", *flags, *_FLAGS, "-cp", path), free_port())
     store = HBase(server.address, retries=0)
 
     def is_ready():

@@ -73,16 +73,14 @@ def hbase_gateways(server, realm, authority):
 
 @contextmanager
 def accumulo_over_tls(server, authority):
-    """A second proxy to an Accumulo, which wants a certificate from each client."""
+    """A second proxy to an Accumulo. It loads its key only with ``clientAuth``, but asks for none."""
     stores = {"keyStore": authority.issue("proxy").with_suffix(".p12")}
     client = {"instance.rpc.ssl.enabled": "true", "instance.rpc.ssl.clientAuth": "true"}
     for kind, path in (stores | {"trustStore": authority.trust_store}).items():
         values = {"": path, "Password": authority.password, "Type": "pkcs12"}
         client |= {f"rpc.javax.net.ssl.{kind}{key}": value for key, value in values.items()}
-    own = authority.issue("client")
-    files = {"cert_file": str(own), "key_file": str(own.with_suffix(".key"))}
     with server.second_proxy({"thriftServerType": "ssl"}, client) as port:
-        yield Gateway(f"accumulo://{NAME}:{port}", {"ca_file": authority.file, **files})
+        yield Gateway(f"accumulo://{NAME}:{port}", {"ca_file": authority.file})
 
 
 @contextmanager

@@ -8,7 +8,6 @@ import tempfile
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
-from sparkgraph.adapters.widecolumn.tls import KEY_PASSWORD
 from tests.servers import accumulo, hbase, kerberos, secured
 from tests.servers.certificates import Authority
 
@@ -37,8 +36,7 @@ def _secure(stack, servers):
         _export({f"hbase_{name}": gateway.address for name, gateway in gateways.items()})
     if "accumulo" in servers:
         proxy = stack.enter_context(secured.accumulo_over_tls(servers["accumulo"], authority))
-        own = {name: proxy.options[name] for name in ("cert_file", "key_file")}
-        _export({"accumulo_tls": proxy.address, **own, KEY_PASSWORD: authority.password})
+        _export({"accumulo_tls": proxy.address})
         proxy = stack.enter_context(secured.accumulo_with_kerberos(_folder(stack), realm))
         _export({"accumulo_kerberos": proxy.address})
 

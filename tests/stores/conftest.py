@@ -1,15 +1,30 @@
 """Each server starts when a test first needs it. None is ever skipped."""
 
+import os
+import shlex
+import tempfile
+import uuid
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 
 from sparkgraph.io.commit.heartbeat import Heartbeat
+from sparkgraph.jobs.main import main
+from tests.jobs.helpers import Outcome
 from tests.servers import accumulo as accumulo_server
 from tests.servers import hbase as hbase_server
+from tests.servers import kerberos, secured
+from tests.servers.certificates import Authority
 from tests.servers.process import free_port
 from tests.servers.relay import relaying
 from tests.stores.places import KINDS, SPLIT_KEYS, Place
+
+# Tasks get the environment that Spark starts with, so the realm's file is named before it exists.
+KRB5_CONFIG = Path(tempfile.gettempdir(), f"sparkgraph-{uuid.uuid4().hex}.conf")
+os.environ["KRB5_CONFIG"] = str(KRB5_CONFIG)
+for variable in ("KRB5CCNAME", "KRB5_CLIENT_KTNAME"):
+    os.environ.pop(variable, None)
 
 
 @pytest.fixture(scope="session")
@@ -37,6 +52,39 @@ def framed(hbase):
 def accumulo(tmp_path_factory):
     with accumulo_server.start(tmp_path_factory.mktemp("accumulo")) as server:
         yield server
+
+
+@pytest.fixture(scope="session")
+def realm(tmp_path_factory):
+    with kerberos.start(tmp_path_factory.mktemp("realm")) as started:
+        KRB5_CONFIG.symlink_to(started.environment["KRB5_CONFIG"])
+        yield started
+        KRB5_CONFIG.unlink()
+
+
+@pytest.fixture(scope="session")
+def authority(tmp_path_factory):
+    return Authority(tmp_path_factory.mktemp("authority"))
+
+
+@pytest.fixture(scope="module")
+def gateways(hbase, accumulo, realm, authority, tmp_path_factory):
+    """Every secured gateway, and the two plain ones, by name."""
+    with (
+        secured.hbase_gateways(hbase, realm, authority) as found,
+        secured.accumulo_over_tls(accumulo, authority) as over_tls,
+        secured.accumulo_with_kerberos(tmp_path_factory.mktemp("sasl"), realm) as with_kerberos,
+    ):
+        plain = {
+            name: secured.Gateway(f"{name}://{kerberos.NAME}:{server.port}", {})
+            for name, server in {"hbase": hbase, "accumulo": accumulo}.items()
+        }
+        yield found | plain | {"accumulo-tls": over_tls, "accumulo-kerberos": with_kerberos}
+
+
+@pytest.fixture
+def command(spark, capsys):
+    return lambda line: Outcome(main(shlex.split(line)), *capsys.readouterr())
 
 
 @pytest.fixture(params=KINDS)

@@ -2,7 +2,7 @@
 
 import functools
 import uuid
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import pyarrow as pa
 import pytest
@@ -48,8 +48,11 @@ class AccumuloCells(Cells, accumulo.AccumuloVertexOutputFormat):
 
 @dataclass
 class Place:
+    """``options`` are those that every format needs to connect."""
+
     kind: str
     address: str
+    options: dict = field(default_factory=dict)
 
     @property
     def port(self):
@@ -72,14 +75,14 @@ class Place:
         )
 
     def vertices(self, table, **options):
-        return self.format("VertexInput")(f"{self.address}/{table}", **options)
+        return self.format("VertexInput")(f"{self.address}/{table}", **self.options | options)
 
     def edges(self, table, **options):
-        return self.format("EdgeInput")(f"{self.address}/{table}", **options)
+        return self.format("EdgeInput")(f"{self.address}/{table}", **self.options | options)
 
     def output(self, table, kind=None, **options):
-        label = {} if self.kind == "hbase" else {"visibility": ""}
-        return (kind or self.format("VertexOutput"))(f"{self.address}/{table}", **label | options)
+        usual = self.options | ({} if self.kind == "hbase" else {"visibility": ""})
+        return (kind or self.format("VertexOutput"))(f"{self.address}/{table}", **usual | options)
 
     def edge_output(self, table, **options):
         return self.output(table, self.format("EdgeOutput"), **options)
@@ -88,7 +91,7 @@ class Place:
         return self.output(table, HBaseCells if self.kind == "hbase" else AccumuloCells, **options)
 
     def recover(self, table, **options):
-        return self.adapter.recover(None, f"{self.address}/{table}", **options)
+        return self.adapter.recover(None, f"{self.address}/{table}", **self.options | options)
 
     def table(self, rows=None, families=("v", "e")):
         name = new_name()

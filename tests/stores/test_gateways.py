@@ -1,6 +1,5 @@
 """Faults between a client and a real gateway, and the ways to connect to one."""
 
-import datetime
 import itertools
 import pickle
 import socket
@@ -10,9 +9,6 @@ import tracemalloc
 import happybase
 import pyarrow as pa
 import pytest
-from cryptography import x509
-from cryptography.hazmat.primitives import hashes, serialization
-from cryptography.hazmat.primitives.asymmetric import ec
 from thriftpy2.protocol import TBinaryProtocol
 from thriftpy2.thrift import TClient
 from thriftpy2.transport import TBufferedTransport, TSSLSocket
@@ -186,7 +182,7 @@ def test_the_largest_cells_fit_the_frames_of_a_compact_gateway(place, framed):
 
 
 def over_tls(host, port, timeout, **_):
-    context = ssl.create_default_context(cadata=over_tls.certificate)
+    context = ssl.create_default_context(cafile=over_tls.ca_file)
     context.check_hostname = False
     connection = happybase.Connection(host, port, autoconnect=False)
     secured = TSSLSocket(host, port, socket_timeout=timeout, ssl_context=context)
@@ -196,21 +192,9 @@ def over_tls(host, port, timeout, **_):
     return connection
 
 
-def self_signed(path):
-    key, now = ec.generate_private_key(ec.SECP256R1()), datetime.datetime.now(datetime.timezone.utc)
-    name, day = x509.Name.from_rfc4514_string("CN=gateway"), datetime.timedelta(1)
-    builder = x509.CertificateBuilder(name, name, key.public_key(), 1, now - day, now + day)
-    pem, form = serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8
-    certificate = builder.sign(key, hashes.SHA256()).public_bytes(pem)
-    path.write_bytes(certificate + key.private_bytes(pem, form, serialization.NoEncryption()))
-    return certificate.decode()
-
-
 @on("hbase")
-def test_a_connection_factory_reaches_a_gateway_behind_tls(place, tmp_path):
-    over_tls.certificate = self_signed(tmp_path / "server.pem")
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    context.load_cert_chain(tmp_path / "server.pem")
+def test_a_connection_factory_reaches_a_gateway_behind_tls(place, authority):
+    over_tls.ca_file, context = authority.file, authority.server_context()
     table, factory = place.table(), {"connection_factory": f"{__name__}:over_tls"}
     with relaying(place.port, context) as relay:
         secured = place.at(relay.port)

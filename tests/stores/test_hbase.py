@@ -1,5 +1,6 @@
 """Filters and Hadoop's keys, against the real server."""
 
+import re
 from dataclasses import astuple
 
 import pytest
@@ -69,6 +70,23 @@ def test_hadoops_keys_choose_rows_columns_and_times(place):
     assert read(columns="e:other", column_family="e") == b"\2\xfe"
     assert read(timerange_start="2", timerange_end="4") == b"\2a"
     assert read(timestamp=3) == b"a"
+
+
+def test_a_scan_leaves_the_block_cache_alone_unless_asked(place, relay):
+    table, sent = place.table(numbered(*range(10))), []
+    relay.on(b"scannerOpenWithScan", lambda call: sent.append(call) or call, times=range(1000))
+    key = "hbase.mapreduce.scan.cacheblocks"
+    for options, caches in [
+        ({}, False),
+        ({"conf": {key: "false"}}, False),
+        ({"conf": {key: "true"}}, True),
+        ({"cache_blocks": True}, True),
+    ]:
+        sent.clear()
+        assert len(records(relay.place.vertices(table, **KEYS, **options), hint=2)) == 10
+        # A boolean, field 10, its value, and the end of the TScan.
+        values = [re.search(rb"\x02\0\x0a(.)\0", call)[1] for call in sent]
+        assert (b"\1" in values) == caches
 
 
 def test_a_disabled_table_is_named(place, monkeypatch):

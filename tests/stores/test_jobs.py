@@ -17,14 +17,9 @@ from sparkgraph.adapters.widecolumn.cells import columns_of
 from sparkgraph.adapters.widecolumn.protocol import Protocol
 from sparkgraph.jobs.main import main
 from tests.conftest import ROOT
-from tests.jobs.helpers import FERRIES, Outcome
+from tests.jobs.helpers import FERRIES
 from tests.stores.places import SERVERS, Write, new_name, numbered, on
 from tests.stores.test_commits import stop_before
-
-
-@pytest.fixture
-def command(spark, capsys):
-    return lambda line: Outcome(main(shlex.split(line)), *capsys.readouterr())
 
 
 @on(*SERVERS)

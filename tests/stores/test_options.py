@@ -2,6 +2,7 @@
 
 import pickle
 import struct
+import sys
 from decimal import Decimal
 
 import pyarrow as pa
@@ -59,6 +60,23 @@ class Undeclared(H_OUT):
         (H_IN, f"{H}/t", {"conf": {f"{SCAN}.maxversions": "3"}}, "one version"),
         (H_IN, f"{H}/t", {"conf": {f"{SCAN}.row.begin": "a"}}, "row.begin cannot be honoured"),
         (H_IN, f"{H}/t", {"conf": {f"{SCAN}.cachedrows": "5"}, "page": 6}, "page= is also set"),
+        (H_IN, f"{H}/t", {"qop": "high"}, "qop must be one of"),
+        (H_IN, f"{H}/t", {"tls": "no"}, "tls must be True or False"),
+        (H_IN, f"{H}/t", {"kerberos": False, "keytab": "k"}, "keytab= has no use"),
+        (H_IN, f"{H}/t", {"keytab": b"\5\2"}, "keytab must be the name of a file.$"),
+        (H_IN, f"{H}/t", {"cert_file": "-----BEGIN\nkey"}, "must be the name of a file.$"),
+        (H_IN, f"{H}/t", {"keytab": "k", "ticket_cache": "c"}, "not both"),
+        (H_IN, f"{H}/t", {"key_file": "k"}, "needs its certificate"),
+        (H_IN, f"{H}/t", {"ca_file": "/no/ca.pem"}, "/no/ca.pem cannot be read"),
+        (H_IN, f"{H}/t", {"ca_file": __file__}, "no certificates in PEM form"),
+        (H_IN, f"{H}/t", {"kerberos": True, "transport": "framed"}, "No gateway with Kerberos"),
+        (H_IN, f"{H}/t", {"transport": "http", "protocol": "compact"}, "protocol is binary"),
+        (H_IN, f"{H}/t", {"transport": "http", "qop": "privacy"}, "only TLS gives"),
+        (H_IN, f"{H}/t", {"do_as": "bob"}, "with transport='http'"),
+        (H_IN, f"{H}/t", {"transport": "http", "do_as": "a\r\nb: c"}, "a user's name"),
+        (H_IN, f"{H}/t", {"tls": True, "connection_factory": dict}, "secures its connections"),
+        (A_IN, "embedded://a.db/t", {"tls": True}, "has no tls="),
+        (A_IN, "t", {"backend": accumulo.EmbeddedStore("a.db"), "tls": True}, "has its own"),
         (Undeclared, f"{H}/t", {}, "must say which columns"),
     ],
 )
@@ -77,6 +95,18 @@ def test_missing_credentials_are_named(monkeypatch):
     monkeypatch.setenv("ACCUMULO_USER", "ann")
     with pytest.raises(sg.ArgumentError, match="ACCUMULO_PASSWORD is not set"):
         A_IN(f"{A}/t")
+
+
+def test_a_missing_kerberos_library_is_named(monkeypatch):
+    monkeypatch.setitem(sys.modules, "gssapi", None)
+    with pytest.raises(sg.SparkGraphError, match=r"package gssapi.*extra 'kerberos'.*libkrb5-dev"):
+        H_IN(f"{H}/t", kerberos=True).get_splits(1)
+
+
+def test_a_clusters_kerberos_alone_does_not_mean_that_its_gateway_has_it():
+    conf = {"hbase.security.authentication": "kerberos", "hbase.thrift.ssl.enabled": "true"}
+    security = H_IN(f"{H}/t", conf=conf).table.store.security
+    assert (security.kerberos, security.tls) == (None, None)
 
 
 def test_commits_use_the_tables_namespace():
