@@ -88,7 +88,7 @@ class Gateways(Backend):
     def check_executors(self, spark: SparkSession) -> None:
         def connect() -> None:
             with self.session() as store:
-                store.exists("any")
+                store.exists("sparkgraph_probe")
 
         if self.security.is_per_machine:
             try_in_tasks(spark, connect)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import importlib
 import os
 import socket
+from collections.abc import Iterator
 from typing import Any
 
 import pyspark
@@ -33,13 +34,16 @@ def here() -> str:
     return f"the {'executor' if pyspark.TaskContext.get() else 'driver'} on {socket.gethostname()}"
 
 
+def _places(path: str) -> Iterator[str]:
+    yield path
+    if pyspark.TaskContext.get():
+        yield pyspark.SparkFiles.get(os.path.basename(path))
+        yield os.path.abspath(os.path.basename(path))  # YARN's place for what --files names.
+
+
 def own_file(option: str, path: str) -> str:
     """A file at the driver's path or, in a task, the one of its name that Spark has shipped."""
-    candidates = [path]
-    if pyspark.TaskContext.get():
-        name = os.path.basename(path)
-        candidates += [pyspark.SparkFiles.get(name), os.path.abspath(name)]
-    for candidate in candidates:
+    for candidate in _places(path):
         if os.path.isfile(candidate) and os.access(candidate, os.R_OK):
             return candidate
     raise StorageError(

@@ -1,6 +1,7 @@
 """A real KDC, MIT's, with a realm of its own. Nothing that uses it asks DNS for anything."""
 
 import os
+import re
 import secrets
 import socket
 import subprocess
@@ -82,6 +83,11 @@ class Realm:
     def kinit(self, cache, *options):
         self.run("kinit", "-k", "-t", self.keytab(), "-c", cache, *options, USER)
         return str(cache)
+
+    def logins(self, name):
+        """How often a principal has been given its first ticket."""
+        log = (self.folder / "server.log").read_text()
+        return len(re.findall(f"AS_REQ.*ISSUE.* {name}@", log))
 
     def run(self, *command):
         done = subprocess.run(command, env=self.own_environment, capture_output=True, text=True)

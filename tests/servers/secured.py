@@ -73,7 +73,7 @@ def hbase_gateways(server, realm, authority):
 
 @contextmanager
 def accumulo_over_tls(server, authority):
-    """A second proxy to an Accumulo. It loads its key only with ``clientAuth``, but asks for none."""
+    """A second proxy. It loads its key only with ``clientAuth``, yet asks clients for none."""
     stores = {"keyStore": authority.issue("proxy").with_suffix(".p12")}
     client = {"instance.rpc.ssl.enabled": "true", "instance.rpc.ssl.clientAuth": "true"}
     for kind, path in (stores | {"trustStore": authority.trust_store}).items():

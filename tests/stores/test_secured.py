@@ -48,9 +48,10 @@ def refused(monkeypatch):
     """Asserts that a place gives an error that matches, with no second try."""
 
     def check(place, pattern):
-        with monkeypatch.context() as patch, pytest.raises(sg.StorageError, match=pattern) as error:
+        with monkeypatch.context() as patch:
             patch.setattr(Backend, "back_off", lambda *_: pytest.fail("It was retried."))
-            records(place.vertices("votes"))
+            with pytest.raises(sg.StorageError, match=pattern) as error:
+                records(place.vertices("votes"))
         return "".join(traceback.format_exception(error.value))
 
     return check
@@ -125,13 +126,15 @@ def test_executors_use_their_own_ticket_cache(at, realm, spark, monkeypatch, tmp
     assert list(place.rows(table)) == ["1", "2"]
 
 
-@pytest.mark.classic
-def test_executors_find_a_keytab_that_spark_has_shipped(at, realm, spark):
+def test_executors_find_a_keytab_that_spark_has_shipped(at, realm, spark, pytestconfig):
     keytab = realm.add("shipped")
     store = at("auth", keytab="/only/on/the/driver/shipped.keytab").store
     with pytest.raises(sg.StorageError, match=r"unreadable for the executor on .*--files"):
         store.check_executors(spark)
-    spark.sparkContext.addFile(keytab)
+    if pytestconfig.option.connect:
+        spark.addArtifacts(keytab, file=True)
+    else:
+        spark.sparkContext.addFile(keytab)
     store.check_executors(spark)
 
 
@@ -141,17 +144,22 @@ def test_a_job_outlasts_its_ticket_and_leaves_the_process_alone(at, realm):
     stores = [at(name, keytab=keytab, retries=0).store for name in ("auth-conf", "spnego")]
     scans = [store.scan(table, Scan(page=2)) for store in stores]
     first = [len(next(scan)) for scan in scans]
+    before = realm.logins("brief")
     time.sleep(7)
     assert [n + sum(map(len, scan)) for n, scan in zip(first, scans, strict=True)] == [10, 10]
     for store in stores:
         store.close()
         assert store.exists(table)
-    issued = [
-        line for line in (realm.folder / "server.log").read_text().splitlines() if "ISSUE" in line
-    ]
-    assert 2 <= sum("AS_REQ" in line and "brief@" in line for line in issued) <= 4
+    assert realm.logins("brief") > before
     assert dict(os.environ) == environment
     assert not (realm.folder / "default.cache").exists()
+
+
+def test_one_login_serves_many_connections(at, realm):
+    keytab = realm.add("once")
+    for name in ("auth", "spnego", "auth-conf", "https-spnego"):
+        assert not at(name, keytab=keytab).store.exists("votes")
+    assert realm.logins("once") == 1
 
 
 def test_a_failed_login_is_explained(at, realm, refused, tmp_path):
@@ -299,6 +307,18 @@ def test_a_secured_scan_skips_nothing_after_a_fault(at, name, fault):
         relay.on(b"scannerGetList", fault, times=[3])
         rows = [cell.row.decode() for cell in store.cells(table, Scan(page=2))]
         assert (rows, relay.hits) == (list("0123456789"), 1)
+
+
+def test_a_scan_needs_no_lasting_http_connection(at):
+    table = at("hbase").table(numbered(*range(10)))
+    with (
+        relaying(at("http").port) as relay,
+        closing(at("http", relay.port, retries=0).store) as store,
+    ):
+        closes = b"\r\nConnection: close\r\nHost:"
+        relay.rule = lambda call: call.replace(b"\r\nHost:", closes)
+        assert len(store.cells(table, Scan(page=2))) == 10
+        assert len(relay.clients) > 5
 
 
 def test_a_scan_outlives_the_gateways_idle_timeout(at, monkeypatch):
