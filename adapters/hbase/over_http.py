@@ -51,7 +51,7 @@ class Http(Messages):
             try:
                 response = connection.getresponse()
             except http.client.BadStatusLine as error:
-                self._recognise(error.line.encode("latin-1"))
+                self._recognise(str(error).encode("latin-1"))
                 raise
             body = response.read()
         self._has_answered = True
