@@ -19,6 +19,7 @@ from sparkgraph.adapters.text.compression import codec_of, unpacked
 from sparkgraph.adapters.text.truncation import require_whole
 from sparkgraph.errors import InputError
 from sparkgraph.io.input_files import InputFile, reading, spark_paths, strict_reader
+from sparkgraph.storage.spark_files import SparkFiles
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -71,7 +72,13 @@ def screen(spark: SparkSession, files: Sequence[InputFile], limit: int) -> list[
     """
     plain = [file for file in files if not codec_of(file) and file.size > limit]
     packed = [file for file in files if codec_of(file)]
-    return _screen_plain(plain, limit) + _screen_packed(spark, packed, limit)
+    probed = _screen_plain([file for file in plain if _is_near(file)], limit)
+    return probed + [f for f in plain if not _is_near(f)] + _screen_packed(spark, packed, limit)
+
+
+def _is_near(file: InputFile) -> bool:
+    """Whether the driver can read a file's bytes without Spark jobs."""
+    return not isinstance(file.system, SparkFiles)
 
 
 def _screen_plain(files: list[InputFile], limit: int) -> list[InputFile]:
@@ -103,7 +110,7 @@ def _screen_packed(spark: SparkSession, files: list[InputFile], limit: int) -> l
     large = [file for file in files if _is_large_bzip2(file)]
     rest = [file for file in files if not _is_large_bzip2(file)]
     _in_parallel(require_whole, large)
-    _in_parallel(functools.partial(_measure, limit=limit, pieces=3), large)
+    _in_parallel(functools.partial(_measure, limit=limit, pieces=3), filter(_is_near, large))
     if _suit_the_driver(spark, rest):
         _in_parallel(functools.partial(_measure, limit=limit), rest)
         return large
@@ -116,6 +123,8 @@ def _screen_packed(spark: SparkSession, files: list[InputFile], limit: int) -> l
 
 def _suit_the_driver(spark: SparkSession, files: list[InputFile]) -> bool:
     """The driver unpacks a file many times faster than a task parses it, but it is one machine."""
+    if not all(map(_is_near, files)):
+        return False
     return _size(files) <= (1 << 30 if len(files) <= 4 else 32 << 20) or jvm.is_local(spark)
 
 

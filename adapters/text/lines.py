@@ -22,6 +22,7 @@ from sparkgraph.adapters.text.line_limit import (
     too_long,
     within_limit,
 )
+from sparkgraph.adapters.text.spark_sample import sampled_by_spark
 from sparkgraph.errors import InputError
 from sparkgraph.failures import failure
 from sparkgraph.io.input_files import InputFile, spark_paths, strict_reader
@@ -101,7 +102,7 @@ def _head(file: InputFile, count: int, limit: int) -> list[str]:
 
 def first_lines(file: InputFile, limit: int = LINE_LIMIT) -> Iterator[str]:
     """A file's lines on the driver, read as far as they are asked for."""
-    pieces = unpacked(file)
+    pieces = sampled_by_spark(file, limit) or unpacked(file)
     start = next(pieces, b"")
     if start[:256].count(b"\0") > 1 or start[:2] == b"\x1f\x8b":
         raise InputError(

@@ -13,7 +13,7 @@ from pathlib import Path
 import pyarrow as pa
 from pyspark.sql import SparkSession
 
-from sparkgraph import jvm
+from sparkgraph import jvm, storage
 from sparkgraph.engine import scratch
 from sparkgraph.engine.scratch import Scratch
 from sparkgraph.engine.workers import Batches, in_python
@@ -39,7 +39,8 @@ class Places:
 
     @classmethod
     def find(cls, spark: SparkSession, settings: Settings) -> Places:
-        if root := settings.scratch or os.environ.get(SCRATCH_VARIABLE):
+        check_places(spark, settings)
+        if root := _scratch_root(settings):
             return cls(spark, Scratch(spark, root))
         if (refusal := _refusal_to_cache(spark)) is None:
             return cls(spark)
@@ -64,10 +65,25 @@ class Places:
         if self.files is None and not self.on_one_machine:
             return None
         try:
-            place = self.files or Scratch(self.spark, _spill_directory(self.spark))
+            if (place := self.files) is None:
+                storage.require_writable(
+                    self.spark, root := _spill_directory(self.spark), "scratch"
+                )
+                place = Scratch(self.spark, root)
             return place if _is_shared(self.spark, place) else None
         except StorageError:  # As when the session's directory is on another machine.
             return None
+
+
+def check_places(spark: SparkSession, settings: Settings) -> None:
+    """Refuse a ``scratch`` or a ``checkpoint`` that cannot be written on Databricks."""
+    for use, path in (("scratch", _scratch_root(settings)), ("checkpoint", settings.checkpoint)):
+        if path:
+            storage.require_writable(spark, path, use)
+
+
+def _scratch_root(settings: Settings) -> str | os.PathLike[str] | None:
+    return settings.scratch or os.environ.get(SCRATCH_VARIABLE)
 
 
 def _refusal_to_cache(spark: SparkSession) -> Exception | None:
@@ -87,17 +103,20 @@ def _spill_directory(spark: SparkSession) -> str:
 
 def _is_shared(spark: SparkSession, place: Scratch) -> bool:
     known = _shared.setdefault(spark, {})
-    if isinstance(place.files, LocalFileSystem) and place.root not in known:
+    files, root = place.files, place.root
+    # Tasks open such a directory by Spark's spelling of it, which on DBFS is not Python's.
+    is_plain = isinstance(files, LocalFileSystem) and files.native(root) == paths.split(root)[2]
+    if is_plain and root not in known:
         directory = place.create()
         try:
             tasks = 1 if jvm.is_local(spark) else _PROBING_TASKS
             greet = partial(_greet, paths.split(directory)[2])
             in_python(spark.range(0, tasks, 1, tasks), greet, "id long").collect()
             greetings = {f"greeting-{task}" for task in range(tasks)}
-            known[place.root] = greetings <= set(place.files.names(directory))
+            known[root] = greetings <= set(files.names(directory))
         finally:
             scratch.remove(directory)
-    return known.get(place.root, False)
+    return known.get(root, False)
 
 
 def _greet(directory: str, batches: Batches) -> Iterator[pa.RecordBatch]:

@@ -5,6 +5,8 @@ Columns are stored by number, since Parquet takes neither every name nor the typ
 
 from __future__ import annotations
 
+from contextlib import suppress
+
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
@@ -12,7 +14,7 @@ from pyspark.sql import types as T
 from sparkgraph.engine.task_files import SAFE_TASK_COMMITS, may_be_several_disks, save_counted
 from sparkgraph.engine.values import column
 from sparkgraph.errors import StorageError
-from sparkgraph.storage import FileSystem, paths
+from sparkgraph.storage import FileSystem, dbio, paths
 from sparkgraph.storage.space import needing_space
 
 # One row can be megabytes, and Parquet would otherwise look at its sizes only every 100 rows.
@@ -29,11 +31,15 @@ def write(frame: DataFrame, files: FileSystem, path: str, setting: str) -> None:
         else:
             missing = None
             _save(rows, path)
-    if missing or not files.children(path):
+    if missing or not (names := files.names(path)):
         raise StorageError(
             f"{missing or 'The files of the tasks'} that wrote to {path} cannot be seen from here. "
             f"{setting} must be a place that this process and the cluster share."
         )
+    # The markers stay: by them Databricks also leaves out an attempt that finishes later still.
+    with suppress(dbio.UnreadableMarker):
+        for stray in dbio.uncommitted(None, files, {path: names}):
+            files.delete(stray)
 
 
 def _save(rows: DataFrame, path: str) -> None:

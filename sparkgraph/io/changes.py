@@ -10,20 +10,26 @@ from pyspark.sql import SparkSession
 
 from sparkgraph import jvm
 from sparkgraph.errors import InputError, StorageError
-from sparkgraph.io.input_files import InputFile, contents
+from sparkgraph.io.input_files import InputFile, spark_paths
+from sparkgraph.io.listing import contents
 from sparkgraph.storage import Entry, paths
+from sparkgraph.storage.spark_files import SparkFiles
 
 _FEW = 8  # For more files than this in a folder, listing it is quicker than asking for each.
 
 
 def require_unchanged(spark: SparkSession, files: Sequence[InputFile]) -> None:
     """Compare the files' sizes and times with those that they had."""
-    folders = defaultdict(list)
+    folders, remote = defaultdict(list), defaultdict(list)
     for file in files:
-        folders[paths.parent(file.path)].append(file)
+        if isinstance(file.system, SparkFiles):
+            remote[paths.split(file.path)[:2]].append(file)
+        else:
+            folders[paths.parent(file.path)].append(file)
     changed = [str(file) for folder, own in folders.items() for file in _changed(folder, own)]
+    changed += [path for own in remote.values() for path in _changed_for_spark(spark, own)]
     if jvm.gateway(spark) is None:  # Spark Connect lists a directory again for every query.
-        changed += _added(files)
+        changed += _added(spark, [file for own in folders.values() for file in own])
     if changed:
         raise InputError(
             f"{changed[0]} has changed since the input was checked, so what was read of it cannot "
@@ -50,8 +56,22 @@ def _changed(folder: str, files: list[InputFile]) -> list[InputFile]:
     return files
 
 
-def _added(files: Sequence[InputFile]) -> Iterator[str]:
-    known = {file.path for file in files}
-    for directory, system in {f.directory[0]: f.system for f in files if f.directory}.items():
-        if any(entry.size and entry.path not in known for entry in contents(system, directory)):
+def _changed_for_spark(spark: SparkSession, files: list[InputFile]) -> list[str]:
+    """One job lists all that Spark would read now, of files that only it can reach."""
+    distinct = {file.path: file for file in files}
+    entries = SparkFiles(spark).entries(*spark_paths([*distinct.values()]))
+    now = {(entry.path, entry.size, entry.modified) for entry in entries if entry.size}
+    before = {(file.path, file.size, file.modified) for file in distinct.values()}
+    return sorted(path for path, *_ in now ^ before)
+
+
+def _added(spark: SparkSession, files: Sequence[InputFile]) -> Iterator[str]:
+    """The directories that have gained files, or in which others are committed now."""
+    known, directories = {file.path for file in files}, defaultdict(list)
+    for file in files:
+        if file.directory:
+            directories[file.directory].append(file)
+    for (directory, count), own in directories.items():
+        entries, count_now = contents(spark, own[0].system, directory)
+        if count_now > count or not {f.path for f in own} <= {e.path for e in entries} <= known:
             yield directory.removeprefix("file://")

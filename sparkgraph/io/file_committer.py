@@ -3,19 +3,23 @@
 from __future__ import annotations
 
 import os
+from collections import defaultdict
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
-from itertools import combinations
+from itertools import combinations, takewhile
 from typing import IO, Any
 
+from pyspark.sql import SparkSession
+
 from sparkgraph import storage
-from sparkgraph.errors import ArgumentError, OutputError
+from sparkgraph.errors import ArgumentError, OutputError, StorageError
 from sparkgraph.io.commit import guards, job_files, protocol
 from sparkgraph.io.commit.heartbeat import Heartbeat
 from sparkgraph.io.commit.site import SUCCESS, Site, Staged
 from sparkgraph.io.committer import JobContext, OutputCommitter, Receipt, TaskContext
-from sparkgraph.storage import paths
+from sparkgraph.storage import FileSystem, databricks, dbio, paths
 
 
 class FileOutputCommitter(OutputCommitter):
@@ -40,6 +44,7 @@ class FileOutputCommitter(OutputCommitter):
         self._outputs = [(os.fspath(path), "/".join(parts))]
         self._staging: list[str] = []
         self._webhdfs = ""
+        self._mounts: list[databricks.Mount | None] = []
         self._sites: list[Site] = []
         self._heartbeat = Heartbeat()
 
@@ -57,6 +62,8 @@ class FileOutputCommitter(OutputCommitter):
 
     def _commit(self, job: JobContext) -> protocol.Commit:
         if not self._sites:
+            for path, _ in self._outputs:
+                storage.require_writable(job.spark, path, "an output")
             self._sites = [protocol.site_at(job.spark, path) for path, _ in self._outputs]
         distinct = {site.location: site for site in self._sites}
         # The first site holds the verdict, so it should be one that other machines can reach.
@@ -89,6 +96,17 @@ class FileOutputCommitter(OutputCommitter):
             guards.check_parent(site)
         return True
 
+    def check_tasks(self, job: JobContext) -> None:
+        """Refuse a place on Databricks that the JVM can write, and writers in Python cannot."""
+        for site in self._commit(job).sites if databricks.is_in_use(job.spark) else ():
+            try:
+                storage.portable(site.location, storage.webhdfs_address(job.spark))
+            except StorageError as error:
+                raise OutputError(
+                    f"Cannot write {site.location} from Python tasks: {str(error).rstrip('.')}. "
+                    f"Name a directory in a volume, {databricks.VOLUME_FORM}."
+                ) from error
+
     def _may_write(self, job: JobContext) -> bool:
         sites = self._commit(job).sites
         if job.mode in ("error", "ignore"):
@@ -107,6 +125,8 @@ class FileOutputCommitter(OutputCommitter):
             site.open(job.id)
         self._staging = [site.staging(job.id) for site in self._sites]
         self._webhdfs = storage.webhdfs_address(job.spark)
+        systems = (site.files for site in self._sites)
+        self._mounts = [each if isinstance(each, databricks.Mount) else None for each in systems]
         self._heartbeat.start(*(partial(site.renew, job.id) for site in sites))
 
     def job_directory(self, output: int) -> str:
@@ -115,7 +135,7 @@ class FileOutputCommitter(OutputCommitter):
 
     def _task_directory(self, task: TaskContext) -> tuple[storage.PortableFileSystem, str]:
         directory = paths.join(self._staging[task.output], task.name)
-        return storage.portable(directory, self._webhdfs), directory
+        return self._mounts[task.output] or storage.portable(directory, self._webhdfs), directory
 
     def create_file(self, task: TaskContext, suffix: str = "") -> IO[bytes]:
         """Open a new part file for an attempt. Its name ends with ``suffix``."""
@@ -140,7 +160,7 @@ class FileOutputCommitter(OutputCommitter):
         commit.check_open()
         for receipt in receipts:
             site = self._sites[receipt.output]
-            _inspect(site, receipt.value)
+            _inspect(job.spark, site, receipt.value)
             staged[site.location].append(Staged(receipt.value, self._outputs[receipt.output][1]))
         files = [site.gather(job.id, staged[site.location]) for site in commit.sites]
         self._heartbeat.stop()
@@ -164,11 +184,38 @@ def unseen(files: str, location: str) -> OutputError:
     )
 
 
-def _inspect(site: Site, directory: str) -> None:
+def _inspect(spark: SparkSession, site: Site, directory: str) -> None:
     """Confirm that the tasks' files are here, and drop the marks of Spark's own commit."""
     names = site.files.names(directory)
+    # A partition has markers of its own, and none need lie above it.
+    is_partitioned = any("=" in name for name in names)
+    if any(map(dbio.is_marker, names)) or (is_partitioned and databricks.is_in_use(spark)):
+        names = _drop_uncommitted(spark, site.files, directory)
     if all(name.startswith(("_", ".")) for name in names):
         raise unseen("The files of a task", site.location)
     for name in {SUCCESS, f".{SUCCESS}.crc", "_temporary"}.intersection(names):
         site.files.delete(paths.join(directory, name))
     job_files.note_names(site.files, directory, names)
+
+
+def _drop_uncommitted(spark: SparkSession, files: FileSystem, directory: str) -> list[str]:
+    """Delete failed attempts' files at any depth, and DBIO's markers. Gives the names left."""
+    staged, listings = {entry.path for entry in files.walk(directory)}, defaultdict(list)
+    for path in staged:
+        listings[paths.parent(path)].append(paths.name(path))
+    unwanted = dbio.uncommitted(spark, files, listings)
+    if unwanted and all(paths.is_hidden(path) for path in staged - unwanted):
+        raise OutputError(
+            f"Databricks' markers in {directory} count none of the files there as committed, so "
+            "nothing was published. Run the job again."
+        )
+    unwanted |= {path for path in staged if dbio.is_marker(paths.name(path))}
+    unwanted |= staged & {paths.join(paths.parent(p), f".{paths.name(p)}.crc") for p in unwanted}
+    with ThreadPoolExecutor(16) as pool:
+        list(pool.map(files.delete, unwanted))
+    emptied = {paths.parent(path) for path in unwanted} - {directory}
+    emptied -= {above for path in staged - unwanted for above in paths.lineage(path)}
+    for partition in emptied:
+        for each in takewhile(lambda each: each != directory, paths.lineage(partition)):
+            files.delete_if_empty(each)
+    return files.names(directory)

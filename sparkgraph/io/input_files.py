@@ -13,25 +13,27 @@ from typing import Any
 
 from py4j.protocol import Py4JJavaError
 from pyspark.errors import PySparkException
-from pyspark.sql import DataFrameReader, SparkSession
+from pyspark.sql import DataFrame, DataFrameReader, SparkSession
 
-from sparkgraph import storage
 from sparkgraph.errors import ArgumentError, InputError
 from sparkgraph.failures import surfacing
 from sparkgraph.io.inputs import InputFormat
-from sparkgraph.io.recovery import readable_paths
-from sparkgraph.storage import Entry, FileSystem, paths
+from sparkgraph.io.listing import contents, matches
+from sparkgraph.storage import FileSystem, paths
+from sparkgraph.storage.databricks import VOLUME_FORM, ClientDisk
 
 Paths = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
-
-_TABLE_LOGS = {"_delta_log": "Delta", ".hoodie": "Hudi"}
 
 _listed: ContextVar[list[InputFile] | None] = ContextVar("listed", default=None)
 
 
 @dataclass(frozen=True)
 class InputFile:
-    """A file to read. ``directory`` is the one that was named, with its number of files."""
+    """A file to read.
+
+    ``directory`` is the one that was named, with the number of files that lie there, committed or
+    not.
+    """
 
     system: FileSystem
     path: str
@@ -74,13 +76,14 @@ def list_files(spark: SparkSession, locations: Sequence[str]) -> list[InputFile]
     """The committed files at some paths, globs and directories, each once, without empty ones."""
     found: dict[str, InputFile] = {}
     for location in locations:
-        for system, entry in _matches(spark, location):
-            entries = contents(system, entry.path) if entry.is_directory else [entry]
-            entries = [each for each in entries if each.size]
-            directory = (entry.path, len(entries)) if entry.is_directory else None
-            for each in entries:
-                file = InputFile(system, each.path, each.size, directory, each.modified)
-                found.setdefault(each.path, file)
+        system, matched = matches(spark, location)
+        for entry in matched:
+            entries, count = contents(spark, system, entry.path) if entry.is_directory else ([], 0)
+            directory = (entry.path, count) if entry.is_directory else None
+            for each in entries if entry.is_directory else [entry]:
+                if each.size:
+                    file = InputFile(system, each.path, each.size, directory, each.modified)
+                    found.setdefault(each.path, file)
     if (listed := _listed.get()) is not None:
         listed += found.values()
     return list(found.values())
@@ -97,53 +100,6 @@ def recording() -> Iterator[list[InputFile]]:
         _listed.reset(token)
 
 
-def _matches(spark: SparkSession, location: str) -> Iterator[tuple[FileSystem, Entry]]:
-    system, path = storage.locate(spark, location)
-    literal = system.exists(path)  # A name such as edges[1].txt is not a pattern.
-    for pattern in readable_paths(spark, paths.escape_glob(path) if literal else path):
-        entries = system.glob(system.qualify(pattern))
-        visible = [e for e in entries if not _is_hidden(e) or (literal and e.is_directory)]
-        if entries and not visible:
-            raise InputError(
-                f"{location} names only files that Spark takes for hidden, since their names "
-                "start with '_' or '.'. Rename them."
-            )
-        if not entries:
-            raise InputError(f"There is no file at {location}. Check the path ({path}).")
-        yield from ((system, entry) for entry in visible)
-
-
-def _is_hidden(entry: Entry) -> bool:
-    partition = entry.is_directory and entry.name.startswith("_") and "=" in entry.name
-    return (paths.is_hidden(entry.path) and not partition) or entry.name.endswith("._COPYING_")
-
-
-def contents(system: FileSystem, directory: str) -> list[Entry]:
-    """A directory's files, and those of its ``key=value`` partitions."""
-    files = []
-    entries = {entry.name: entry for entry in system.children(directory)}
-    if "_temporary" in entries and "_SUCCESS" not in entries:
-        raise InputError(
-            f"{directory} holds _temporary and no _SUCCESS, so a job is still writing there, or "
-            "died doing so. Wait for it or run it again; if nothing is missing, delete _temporary."
-        )
-    for _, entry in sorted(entries.items()):
-        if entry.name in _TABLE_LOGS:
-            raise InputError(
-                f"{directory} is a {_TABLE_LOGS[entry.name]} table, whose files may hold rows that "
-                "were deleted. Read it through the catalog, with TableInput."
-            )
-        if _is_hidden(entry):
-            continue
-        if entry.is_directory and "=" not in entry.name:
-            raise InputError(
-                f"{directory} holds the directory {entry.name}, which may or may not be part of "
-                f"the input. Name the files with a pattern, such as {entry.path}/*."
-            )
-        files += contents(system, entry.path) if entry.is_directory else [entry]
-    return files
-
-
 def refuse_partitions(files: list[InputFile]) -> None:
     """A ``key=value`` directory holds a column that the lines lack, and it might be an id."""
     if file := next((each for each in files if each.partitions), None):
@@ -157,12 +113,25 @@ def spark_paths(files: Sequence[InputFile]) -> list[str]:
     """Patterns for just these files: whole directories if possible, which Spark lists faster."""
     groups = defaultdict(list)
     for file in files:
+        if isinstance(file.system, ClientDisk):
+            raise InputError(
+                f"Cannot read {file}: {file.system.reason}. Copy it to a volume, {VOLUME_FORM}."
+            )
         groups[file.directory].append(file.path)
     return [
         paths.escape_glob(path)
         for directory, members in groups.items()
         for path in ([directory[0]] if directory and directory[1] == len(members) else members)
     ]
+
+
+def load_files(reader: DataFrameReader, files: Sequence[InputFile]) -> DataFrame:
+    """Just these files, with their partitions' columns even if they must be named one by one."""
+    patterns = spark_paths(files)
+    roots = {file.directory[0] for file in files if file.directory and file.partitions}
+    if apart := sorted(root for root in roots if paths.escape_glob(root) not in patterns):
+        reader = reader.option("basePath", apart[0])
+    return reader.load(patterns)
 
 
 def strict_reader(spark: SparkSession) -> DataFrameReader:

@@ -8,10 +8,12 @@ from pyspark.sql import SparkSession
 
 from sparkgraph import jvm
 from sparkgraph.errors import ArgumentError, StorageError
-from sparkgraph.storage import paths
+from sparkgraph.storage import databricks, paths
 from sparkgraph.storage.base import Entry, FileSystem, MissingFile, PortableFileSystem
-from sparkgraph.storage.hadoop import HadoopFileSystem, default_file_system
+from sparkgraph.storage.databricks import ClientDisk
+from sparkgraph.storage.hadoop import HadoopFileSystem
 from sparkgraph.storage.local import LocalFileSystem, is_mounted_store
+from sparkgraph.storage.spark_files import SparkFiles
 
 __all__ = [
     "Entry",
@@ -22,39 +24,96 @@ __all__ = [
     "locate",
     "paths",
     "portable",
+    "require_writable",
+    "spark_path",
     "webhdfs_address",
 ]
 
 WEBHDFS_SETTING = "spark.sparkgraph.webhdfs"
 WEBHDFS_VARIABLE = "SPARKGRAPH_WEBHDFS"
-_DEFAULT_SETTING = "spark.hadoop.fs.defaultFS"
 
 
 def file_system(spark: SparkSession | None, path: str | os.PathLike[str]) -> FileSystem:
-    """The file system that holds a path. Qualify the path with it before any other use.
+    """The file system that holds a path. Unless it needs the session, it can be sent to tasks."""
+    return locate(spark, path)[0]
 
-    A path without a scheme lies on the session's default file system. Without a session, as in a
-    task, it is local. Unless it goes through the JVM, the result can be sent to tasks.
+
+def locate(spark: SparkSession | None, path: str | os.PathLike[str]) -> tuple[FileSystem, str]:
+    """The file system that holds a path, and the path qualified.
+
+    A path without a scheme lies on the session's default file system, which on Databricks is DBFS.
+    Elsewhere it is local if there is no session, as in a task.
     """
     path = os.fspath(path)
     if not path.strip():
         raise ArgumentError(f"The path {path!r} is empty. Name a file or a directory.")
-    classic = spark if spark is not None and jvm.gateway(spark) is not None else None
+    if databricks.is_in_use(spark) or paths.split(path)[0] == "dbfs":
+        path = databricks.spark_spelling(spark, path)
+        files = _on_databricks(spark, path)
+    else:
+        files = _by_scheme(spark, path)
+    return files, files.qualify(path)
+
+
+def spark_path(spark: SparkSession | None, path: str | os.PathLike[str]) -> str:
+    """A user's path as Spark must be given it. Only on Databricks can that be another spelling."""
+    path = os.fspath(path)
+    return databricks.spark_spelling(spark, path) if databricks.is_in_use(spark) else path
+
+
+def require_writable(spark: SparkSession | None, path: str | os.PathLike[str], use: str) -> None:
+    """Refuse a place on Databricks where this process and Spark cannot both write.
+
+    ``use`` is what the place is wanted for, such as ``"scratch"``.
+    """
+    if not (databricks.is_in_use(spark) or paths.split(os.fspath(path))[0] == "dbfs"):
+        return
+    files, location = locate(spark, path)
+    if databricks.is_workspace(location):
+        reason = "Spark's executors cannot write workspace files"
+    elif isinstance(files, SparkFiles | ClientDisk):
+        reason = files.reason
+    else:
+        return
+    table = ", or write a table with TableOutput" * (use == "an output")
+    raise StorageError(
+        f"Cannot use {os.fspath(path)} as {use}: {reason}. Name a directory in a volume, "
+        f"{databricks.VOLUME_FORM}, from a notebook or a job{table}."
+    )
+
+
+def _by_scheme(spark: SparkSession | None, path: str) -> FileSystem:
     scheme, authority, rest = paths.split(path)
     if not scheme:
-        default = default_file_system(classic) if classic else _setting(spark, _DEFAULT_SETTING)
-        scheme, authority, _ = paths.split(default)
+        scheme, authority, _ = paths.split(databricks.stated_default(spark))
     if scheme in ("", "file"):
         return portable(path)
-    if classic is not None:
-        return HadoopFileSystem(classic, path)
+    if spark is not None and jvm.gateway(spark) is not None:
+        return HadoopFileSystem(spark, path)
     return portable(paths.unsplit(scheme, authority, "/" + rest), webhdfs_address(spark))
 
 
-def locate(spark: SparkSession | None, path: str | os.PathLike[str]) -> tuple[FileSystem, str]:
-    """The file system that holds a path, and the path qualified."""
-    files = file_system(spark, path)
-    return files, files.qualify(os.fspath(path))
+def _on_databricks(spark: SparkSession | None, path: str) -> FileSystem:
+    """A mount if there is one, else the usual way if that works, and else Spark's own readers."""
+    is_inside = databricks.is_inside(spark)
+    if is_inside and (mount := databricks.mount_of(path)):
+        return mount
+    if paths.split(path)[0] == "file":
+        if spark is None or jvm.gateway(spark) is not None:
+            return portable(path)
+        if not databricks.is_workspace(path):
+            return ClientDisk(atomic_rename=portable(path).atomic_rename)
+        return portable(path) if is_inside else SparkFiles(spark, databricks.OUTSIDE)
+    try:
+        if databricks.is_volume(path):
+            raise StorageError(databricks.NO_VOLUME if is_inside else databricks.OUTSIDE)
+        files = _by_scheme(spark, path)
+        files.status(files.qualify(path))  # Unity Catalog gives its credentials to Spark alone.
+        return files
+    except StorageError as error:
+        if spark is None:
+            raise StorageError(f"Cannot reach {path} without a session: {error}") from error
+        return SparkFiles(spark, str(error).rstrip("."))
 
 
 def portable(path: str, webhdfs: str = "") -> PortableFileSystem:
@@ -64,6 +123,10 @@ def portable(path: str, webhdfs: str = "") -> PortableFileSystem:
         if authority not in ("", "localhost"):
             raise ArgumentError(f"{path} names the host {authority!r}. Write file:/// and a path.")
         return LocalFileSystem(atomic_rename=not is_mounted_store(path))
+    if scheme == "dbfs":  # fsspec would turn to a REST API, which needs a token.
+        if mount := databricks.mount_of(databricks.spark_spelling(None, path)):
+            return mount
+        raise StorageError(databricks.NO_DBFS)
 
     from sparkgraph.storage.remote import ObjectStore, WebHdfs
 
@@ -82,8 +145,5 @@ def portable(path: str, webhdfs: str = "") -> PortableFileSystem:
 
 def webhdfs_address(spark: SparkSession | None) -> str:
     """The name node's web address, if the user has set one."""
-    return _setting(spark, WEBHDFS_SETTING) or os.environ.get(WEBHDFS_VARIABLE, "")
-
-
-def _setting(spark: SparkSession | None, name: str) -> str:
-    return "" if spark is None else jvm.setting(spark, name)
+    stated = "" if spark is None else jvm.setting(spark, WEBHDFS_SETTING)
+    return stated or os.environ.get(WEBHDFS_VARIABLE, "")

@@ -22,12 +22,8 @@ _LOST_RACE = (errno.ENOENT, errno.EEXIST, errno.ENOTEMPTY, errno.ENOTDIR, errno.
 _TRIES = 5
 
 
-def _native(path: str) -> str:
-    return paths.split(path)[2]
-
-
 def _absolute(path: str) -> str:
-    return "/" + os.path.abspath(_native(path)).lstrip("/")
+    return "/" + os.path.abspath(paths.split(path)[2]).lstrip("/")
 
 
 def is_mounted_store(path: str) -> bool:
@@ -43,15 +39,19 @@ class LocalFileSystem(PortableFileSystem):
     def __init__(self, *, atomic_rename: bool = True) -> None:
         self.atomic_rename = atomic_rename
 
+    def native(self, path: str) -> str:
+        """A qualified path as the operating system spells it."""
+        return paths.split(path)[2]
+
     def qualify(self, path: str) -> str:
         bare = is_mounted_store(path) and _absolute(path).startswith("/Volumes/")
         return _absolute(path) if bare else f"file://{_absolute(path)}"
 
     def resolve(self, path: str) -> str:
-        return self.qualify(os.path.realpath(_native(path)))
+        return self.qualify(os.path.realpath(self.native(path)))
 
     def is_mount_point(self, path: str) -> bool:
-        return os.path.ismount(_native(path))
+        return os.path.ismount(self.native(path))
 
     def landmarks(self) -> dict[str, str]:
         places = {
@@ -65,7 +65,7 @@ class LocalFileSystem(PortableFileSystem):
     @reporting("look at")
     def status(self, path: str) -> Entry | None:
         try:
-            found = os.stat(_native(path))
+            found = os.stat(self.native(path))
         except _GONE:
             return None
         return Entry(path, found.st_size, found.st_mtime, stat.S_ISDIR(found.st_mode))
@@ -73,7 +73,7 @@ class LocalFileSystem(PortableFileSystem):
     @reporting("list")
     def names(self, path: str) -> list[str]:
         with suppress(*_GONE):
-            return os.listdir(_native(path))
+            return os.listdir(self.native(path))
         return []
 
     def children(self, path: str) -> list[Entry]:
@@ -81,7 +81,7 @@ class LocalFileSystem(PortableFileSystem):
 
     @reporting("read")
     def read(self, path: str, limit: int | None = None, offset: int = 0) -> bytes:
-        with open(_native(path), "rb") as file:
+        with open(self.native(path), "rb") as file:
             file.seek(offset)
             return file.read(limit)
 
@@ -93,12 +93,12 @@ class LocalFileSystem(PortableFileSystem):
     @reporting("write")
     def output(self, path: str) -> IO[bytes]:
         self.make_directory(paths.parent(path))
-        return open(_native(path), "wb")
+        return open(self.native(path), "wb")
 
     @reporting("create")
     def create(self, path: str, data: bytes = b"") -> bool:
         self.make_directory(paths.parent(path))
-        with suppress(FileExistsError), open(_native(path), "xb") as file:
+        with suppress(FileExistsError), open(self.native(path), "xb") as file:
             file.write(data)
             return True
         return False
@@ -107,27 +107,27 @@ class LocalFileSystem(PortableFileSystem):
     def make_directory(self, path: str, permissions: int | None = None) -> None:
         for tries_left in reversed(range(_TRIES)):
             try:
-                os.makedirs(_native(path), permissions or 0o777, exist_ok=True)
+                os.makedirs(self.native(path), permissions or 0o777, exist_ok=True)
                 break
             except (FileNotFoundError, FileExistsError):  # Another process removed an empty parent.
                 if not tries_left:
                     raise
         if permissions is not None and self.atomic_rename:
-            os.chmod(_native(path), permissions)
+            os.chmod(self.native(path), permissions)
 
     @reporting("look at")
     def permissions(self, path: str) -> int | None:
-        return stat.S_IMODE(os.stat(_native(path)).st_mode) if self.atomic_rename else None
+        return stat.S_IMODE(os.stat(self.native(path)).st_mode) if self.atomic_rename else None
 
     def is_writable(self, path: str) -> bool:
-        return os.access(_native(path), os.W_OK | os.X_OK) or not self.exists(path)
+        return os.access(self.native(path), os.W_OK | os.X_OK) or not self.exists(path)
 
     @reporting("rename")
     def rename(self, path: str, target: str) -> bool:
-        if os.path.lexists(_native(target)):
+        if os.path.lexists(self.native(target)):
             return False
         try:
-            os.rename(_native(path), _native(target))
+            os.rename(self.native(path), self.native(target))
         except OSError as error:
             if error.errno in _LOST_RACE:
                 return False
@@ -136,13 +136,13 @@ class LocalFileSystem(PortableFileSystem):
 
     @reporting("move")
     def transfer(self, path: str, target: str) -> None:
-        os.stat(_native(path))  # A file that is gone must leave no new directory.
+        os.stat(self.native(path))  # A file that is gone must leave no new directory.
         self.make_directory(paths.parent(target))
-        os.replace(_native(path), _native(target))
+        os.replace(self.native(path), self.native(target))
 
     @reporting("delete")
     def delete(self, path: str) -> None:
-        native = _native(path)
+        native = self.native(path)
         if os.path.islink(native) or not os.path.isdir(native):
             with suppress(*_GONE):
                 os.unlink(native)
@@ -157,7 +157,7 @@ class LocalFileSystem(PortableFileSystem):
     @reporting("delete")
     def delete_if_empty(self, path: str) -> None:
         try:
-            os.rmdir(_native(path))
+            os.rmdir(self.native(path))
         except OSError as error:
             if error.errno not in (errno.ENOENT, errno.EEXIST, errno.ENOTEMPTY):
                 raise

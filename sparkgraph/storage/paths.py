@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import posixpath
 import re
 
 _URI = re.compile(r"([A-Za-z][A-Za-z0-9+.-]+):(?://([^/]*)|(?=/))(.*)", re.DOTALL)
@@ -18,6 +19,12 @@ def split(path: str) -> tuple[str, str, str]:
 def unsplit(scheme: str, authority: str, rest: str) -> str:
     """The inverse of :func:`split`."""
     return f"{scheme}://{authority}{rest}" if scheme else rest
+
+
+def normalized(path: str) -> str:
+    """The path without ``.``, ``..`` or spare slashes. Relative ones start at the root."""
+    scheme, authority, rest = split(path)
+    return unsplit(scheme, authority, posixpath.normpath("/" + rest.lstrip("/")))
 
 
 def join(directory: str, *names: str) -> str:

@@ -136,7 +136,8 @@ def require_few_columns(count: int, where: object) -> None:
 
 def is_from_spark(file: InputFile, extension: str) -> bool:
     """Spark's writers pad nothing, and that of ``txt`` files writes no header."""
-    return bool(re.search(rf"/part-\d{{5}}-[0-9a-f-]{{36}}[^/]*\.{extension}[^/]*$", file.path))
+    part = r"/part-\d{5}-(?:tid-\d+-)?[0-9a-f-]{36}"
+    return bool(re.search(rf"{part}[^/]*\.{extension}[^/]*$", file.path))
 
 
 def _dialect(file: InputFile, lines: list[str], options: Options, first: Layout | None) -> Dialect:
