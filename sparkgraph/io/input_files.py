@@ -13,7 +13,7 @@ from typing import Any
 
 from py4j.protocol import Py4JJavaError
 from pyspark.errors import PySparkException
-from pyspark.sql import DataFrame, DataFrameReader, SparkSession
+from pyspark.sql import DataFrameReader, SparkSession
 
 from sparkgraph.errors import ArgumentError, InputError
 from sparkgraph.failures import surfacing
@@ -125,13 +125,12 @@ def spark_paths(files: Sequence[InputFile]) -> list[str]:
     ]
 
 
-def load_files(reader: DataFrameReader, files: Sequence[InputFile]) -> DataFrame:
-    """Just these files, with their partitions' columns even if they must be named one by one."""
-    patterns = spark_paths(files)
+def base_path(files: Sequence[InputFile]) -> dict[str, str]:
+    """The reader's option that keeps partitions' columns, if files must be named one by one."""
     roots = {file.directory[0] for file in files if file.directory and file.partitions}
-    if apart := sorted(root for root in roots if paths.escape_glob(root) not in patterns):
-        reader = reader.option("basePath", apart[0])
-    return reader.load(patterns)
+    patterns = spark_paths(files)
+    apart = [root for root in roots if paths.escape_glob(root) not in patterns]
+    return {"basepath": min(apart)} if apart else {}
 
 
 def strict_reader(spark: SparkSession) -> DataFrameReader:

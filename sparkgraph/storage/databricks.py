@@ -54,7 +54,8 @@ def is_in_use(spark: SparkSession | None) -> bool:
     if spark is None or jvm.gateway(spark) is not None:
         return False
     # Serverless compute answers for hardly any setting, so go by the client.
-    return "databricks.connect" in sys.modules or bool(_WORKSPACE_HOST.search(spark.client.host))
+    host = getattr(spark.client, "host", "")
+    return "databricks.connect" in sys.modules or _WORKSPACE_HOST.search(host) is not None
 
 
 def is_inside(spark: SparkSession | None) -> bool:

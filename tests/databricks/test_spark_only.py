@@ -95,8 +95,9 @@ def test_a_commit_that_it_cannot_finish_is_not_read_past(spark, workspace, monke
     with pytest.raises(sg.SparkGraphError):
         sg.write(frame, tabular.ParquetOutput(path))
     workspace.mount(volumes=False, dbfs=False)
-    with pytest.raises(StorageError, match=r"only Spark can reach it.*sparkgraph recover"):
-        io.readable_paths(spark, path)
+    for finish in (io.readable_paths, io.recover):
+        with pytest.raises(StorageError, match=r"only Spark can reach it.*sparkgraph recover"):
+            finish(spark, path)
 
 
 @pytest.mark.connect

@@ -13,7 +13,7 @@ from sparkgraph.adapters import tabular, text
 from sparkgraph.engine import row_files
 from sparkgraph.errors import InputError, OutputError, StorageError
 from sparkgraph.io.changes import require_unchanged
-from sparkgraph.io.input_files import list_files, load_files
+from sparkgraph.io.input_files import base_path, list_files, spark_paths
 from sparkgraph.storage.local import LocalFileSystem
 from sparkgraph.storage.spark_files import SparkFiles
 from tests.inputs.formats import FORMATS, table
@@ -130,7 +130,8 @@ def test_parquet_and_hadoops_formats(spark, tmp_path):
     with sg.read_graph(spark, edges=tabular.ParquetInput(folder)) as graph:
         assert (graph.edge_count, graph.vertex_count) == (1, 2)
     files = list_files(spark, [str(folder.parent)])
-    assert rows(load_files(spark.read.format("parquet"), files)) == [(1, 2, 0.5, 3)]
+    reader = spark.read.options(**base_path(files))
+    assert rows(reader.parquet(*spark_paths(files))) == [(1, 2, 0.5, 3)]
     if jvm.gateway(spark):
         source = FORMATS["HadoopInput"].make(leave(tmp_path / "text", "1 2 0.5\n"))
         assert edges_of(spark, source) == [(1, 2, 0.5)]

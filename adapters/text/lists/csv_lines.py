@@ -23,7 +23,7 @@ from sparkgraph.adapters.text.recorded import Record
 from sparkgraph.adapters.text.truncation import require_whole
 from sparkgraph.engine.values import column
 from sparkgraph.errors import InputError
-from sparkgraph.io.input_files import InputFile, load_files, strict_reader
+from sparkgraph.io.input_files import InputFile, base_path, spark_paths, strict_reader
 
 _STRICT = {"header": "true", "escape": '"', "mode": "FAILFAST", "enforceSchema": "false"}
 _DIALECT = Dialect(",", padded=False)
@@ -39,7 +39,7 @@ def csv_lines(
 
     ``options`` are Spark's. The files have a header, unless their ``record`` says otherwise.
     """
-    trim = not all(is_from_spark(file, "csv") for file in files)
+    paths, trim = spark_paths(files), not all(is_from_spark(file, "csv") for file in files)
     padding = {"ignoreLeadingWhiteSpace": trim, "ignoreTrailingWhiteSpace": trim}
     settings = _STRICT | padding | (record.spark_options if record else dict(options))
     if str(settings.get("lineSep", "")).strip("\r\n"):  # Its records are no lines.
@@ -47,15 +47,15 @@ def csv_lines(
             require_whole(file)
     else:
         screen(spark, files, LINE_LIMIT)
-    reader = strict_reader(spark).format("csv").options(**settings)
+    reader = strict_reader(spark).format("csv").options(**base_path(files) | settings)
     if record:  # Its header may differ from the names, where a spreadsheet would run one.
         reader = reader.option("enforceSchema", "true")
         names = record.schema.names
     else:
-        names = load_files(reader, files).columns
+        names = reader.load(paths).columns
         _check_header(names, files[0])
     texts = T.StructType([T.StructField(name, T.StringType()) for name in names])
-    records = load_files(reader.schema(texts), files)
+    records = reader.schema(texts).load(paths)
     line = F.concat_ws(",", F.transform(F.array(*map(column, names)), _printed))
     lines = records.select(line.alias("line"), F.col("_metadata.file_path").alias("file"))
     sample = [_DIALECT.split(line) for (line,) in lines.select("line").take(300)]
