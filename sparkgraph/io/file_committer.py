@@ -17,6 +17,7 @@ from sparkgraph import storage
 from sparkgraph.errors import ArgumentError, OutputError, StorageError
 from sparkgraph.io.commit import guards, job_files, protocol
 from sparkgraph.io.commit.heartbeat import Heartbeat
+from sparkgraph.io.commit.records import File
 from sparkgraph.io.commit.site import SUCCESS, Site, Staged
 from sparkgraph.io.committer import JobContext, OutputCommitter, Receipt, TaskContext
 from sparkgraph.storage import FileSystem, databricks, dbio, paths
@@ -158,11 +159,13 @@ class FileOutputCommitter(OutputCommitter):
         commit = self._commit(job)
         staged: dict[str, list[Staged]] = {site.location: [] for site in commit.sites}
         commit.check_open()
+        counted: set[str] = set()
         for receipt in receipts:
             site = self._sites[receipt.output]
-            _inspect(job.spark, site, receipt.value)
+            counted |= _inspect(job.spark, site, receipt.value)
             staged[site.location].append(Staged(receipt.value, self._outputs[receipt.output][1]))
         files = [site.gather(job.id, staged[site.location]) for site in commit.sites]
+        files = [_without_late_attempts(each, counted) for each in files]
         self._heartbeat.stop()
         if not commit.run(files, lambda: self._may_write(job)):
             return False
@@ -184,21 +187,26 @@ def unseen(files: str, location: str) -> OutputError:
     )
 
 
-def _inspect(spark: SparkSession, site: Site, directory: str) -> None:
-    """Confirm that the tasks' files are here, and drop the marks of Spark's own commit."""
-    names = site.files.names(directory)
+def _inspect(spark: SparkSession, site: Site, directory: str) -> set[str]:
+    """Confirm that the tasks' files are here, and drop the marks of Spark's own commit.
+
+    Where Databricks' markers were among those, gives the names of the files that count.
+    """
+    names, counted = site.files.names(directory), set()
     # A partition has markers of its own, and none need lie above it.
     is_partitioned = any("=" in name for name in names)
     if any(map(dbio.is_marker, names)) or (is_partitioned and databricks.is_in_use(spark)):
-        names = _drop_uncommitted(spark, site.files, directory)
+        counted = _drop_uncommitted(spark, site.files, directory)
+        names = site.files.names(directory)
     if all(name.startswith(("_", ".")) for name in names):
         raise unseen("The files of a task", site.location)
     for name in {SUCCESS, f".{SUCCESS}.crc", "_temporary"}.intersection(names):
         site.files.delete(paths.join(directory, name))
     job_files.note_names(site.files, directory, names)
+    return counted
 
 
-def _drop_uncommitted(spark: SparkSession, files: FileSystem, directory: str) -> list[str]:
+def _drop_uncommitted(spark: SparkSession, files: FileSystem, directory: str) -> set[str]:
     """Delete failed attempts' files at any depth, and DBIO's markers. Gives the names left."""
     staged, listings = {entry.path for entry in files.walk(directory)}, defaultdict(list)
     for path in staged:
@@ -218,4 +226,15 @@ def _drop_uncommitted(spark: SparkSession, files: FileSystem, directory: str) ->
     for partition in emptied:
         for each in takewhile(lambda each: each != directory, paths.lineage(partition)):
             files.delete_if_empty(each)
-    return files.names(directory)
+    return set(map(paths.name, staged - unwanted))
+
+
+def _without_late_attempts(files: list[File], counted: set[str]) -> list[File]:
+    """A losing attempt may finish its file after the markers that would hide it have gone."""
+    jobs = set(filter(None, map(dbio.job_of, counted)))
+    names = (paths.name(file.name) for file in files)
+    return [
+        file
+        for file, name in zip(files, names, strict=True)
+        if name in counted or dbio.job_of(name) not in jobs
+    ]

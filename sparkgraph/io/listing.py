@@ -55,7 +55,7 @@ def _is_hidden(entry: Entry) -> bool:
 def _uncommitted_among(spark: SparkSession, system: FileSystem, files: list[str]) -> set[str]:
     """Where Databricks wrote some of the files, look at the markers beside them."""
     listings = {}
-    for folder in {paths.parent(path) for path in files if dbio.is_part(paths.name(path))}:
+    for folder in {paths.parent(path) for path in files if dbio.job_of(paths.name(path))}:
         with suppress(StorageError):  # One may be allowed to read a file, and not to list.
             listings[folder] = set(system.names(folder))
     if isinstance(system, SparkFiles):  # Databricks has left them out of the listings itself.

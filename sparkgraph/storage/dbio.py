@@ -35,9 +35,9 @@ def is_marker(name: str) -> bool:
     return _MARKER.fullmatch(name) is not None
 
 
-def is_part(name: str) -> bool:
-    """Whether DBIO wrote a file of this name, so that markers may lie beside it."""
-    return _PART.match(name) is not None
+def job_of(name: str) -> str | None:
+    """The id in the name of a file that DBIO wrote, beside which markers may lie."""
+    return found[1] if (found := _PART.match(name)) else None
 
 
 def uncommitted(spark: SparkSession | None, files: FileSystem, listings: Listings) -> set[str]:
@@ -81,7 +81,7 @@ def _disowned(files: FileSystem, directory: str, names: Collection[str]) -> set[
             added[marker[2]] = changes[0]
             removed |= changes[1]
     # The files of a job with no marker count, since markers are cleared away in time.
-    failed = {n for n in names if (job := _PART.match(n)) and n not in added.get(job[1], [n])}
+    failed = {n for n in names if (job := job_of(n)) and n not in added.get(job, [n])}
     gone = {name for name in removed.intersection(names) if not paths.is_hidden(name)}
     return {paths.join(directory, name) for name in failed | gone}
 

@@ -13,6 +13,7 @@ from sparkgraph.adapters import tabular, text
 from sparkgraph.engine import row_files
 from sparkgraph.errors import InputError, OutputError, StorageError
 from sparkgraph.io.changes import require_unchanged
+from sparkgraph.io.commit import job_files
 from sparkgraph.io.input_files import base_path, list_files, spark_paths
 from sparkgraph.storage.local import LocalFileSystem
 from sparkgraph.storage.spark_files import SparkFiles
@@ -178,6 +179,15 @@ def test_nor_those_of_partitions(mounts):
     folder = mounts.on_disk(mounts.volume)
     assert [name for name in left(folder) if name[0] in "p_."] == [part(2, 1)]
     assert not list(folder.rglob("a=failed"))
+
+
+def test_nor_that_of_an_attempt_which_finishes_during_the_commit(tmp_path, monkeypatch):
+    def straggle(files, directory, names):
+        files.write(f"{directory}/{part(2, 9)}", b"1,2\n")
+
+    monkeypatch.setattr(job_files, "note_names", straggle)
+    commit(as_volume(monkeypatch, tmp_path) / "out", leave)
+    assert names(tmp_path / "out") == [part(2, 1)]
 
 
 def test_staging_with_nothing_committed_replaces_nothing(tmp_path):
