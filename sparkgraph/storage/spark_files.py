@@ -27,6 +27,7 @@ LARGEST_FILE = 256 << 20
 # One job fetches so many bytes, of so many files, and of each at least so many.
 _BATCH_BYTES, _BATCH_FILES, _LEAST_BYTES = 16 << 20, 1000, 128 << 10
 _KEPT_BATCHES = 4
+_OUT_OF_TURN = 32  # Threads ask for files in their order, give or take so many.
 # The hidden names which say that a directory's visible files are not simply its content.
 _WARNINGS = ("_delta_log", ".hoodie", "_temporary")
 _LOG = "_sparkgraph"
@@ -173,21 +174,23 @@ class SparkFiles(FileSystem):
         return None
 
     def _fetch(self, path: str, limit: int, offset: int) -> dict[str, tuple[int, bytes]]:
-        """A part of a file, and the same part of those listed after it, which readers want next."""
-        span = max(limit, _LEAST_BYTES, min(16 * offset, _BATCH_BYTES))
-        start = F.lit(offset)
-        if offset and offset + limit >= self._sizes[path]:
-            span = max(limit, _LEAST_BYTES)
-            start, offset = F.greatest(F.col("length") - span, F.lit(0)), 0
-        following = itertools.dropwhile(lambda item: item[0] != path, self._sizes.items())
+        """A part of a file, and the same part of those listed near it, which readers want next."""
+        is_tail = offset > 0 and offset + limit >= self._sizes[path]
+        span = max(limit, _LEAST_BYTES, 0 if is_tail else min(16 * offset, _BATCH_BYTES))
+        listed = list(self._sizes)
+        near = listed[max(listed.index(path) - _OUT_OF_TURN, 0) :]
         wanted: list[str] = []
         room = _BATCH_BYTES
-        for each, size in following:
-            if offset < size <= LARGEST_FILE:
-                room -= min(span, size - offset)
+        for each in dict.fromkeys([path, *near]):
+            size = self._sizes[each]
+            first = max(size - span, 0) if is_tail else offset
+            end = min(first + span, size)
+            if first < size <= LARGEST_FILE and self._kept(each, first, end) is None:
+                room -= end - first
                 if wanted and (room < 0 or len(wanted) == _BATCH_FILES):
                     break
                 wanted.append(paths.escape_glob(each))
+        start = F.greatest(F.col("length") - span, F.lit(0)) if is_tail else F.lit(offset)
         if (found := _scan(self.spark, wanted)) is None:
             raise OSError("it, or a file beside it, was removed")
         part = F.col("content").substr((start + 1).cast("int"), F.lit(min(span, LARGEST_FILE)))

@@ -106,7 +106,7 @@ def test_many_files_cost_few_jobs(spark, unmounted, counting_jobs):
         unmounted.save(f"{unmounted.volume}/d/k={n % 3}/{n}.gz", gzip.compress(f"{n} 0\n".encode()))
     with counting_jobs() as jobs:
         files = list_files(spark, [f"{unmounted.volume}/d"])
-        heads = lines.heads(spark, files)
+        heads = lines.heads(spark, files[::-1])
         require_unchanged(spark, files)
     assert sorted(heads) == sorted([f"{n} 0"] for n in range(30))
     assert len(jobs) == (3 if jvm.gateway(spark) else 0)
