@@ -23,7 +23,7 @@ from sparkgraph.adapters.text.recorded import Record
 from sparkgraph.adapters.text.truncation import require_whole
 from sparkgraph.engine.values import column
 from sparkgraph.errors import InputError
-from sparkgraph.io.input_files import InputFile, spark_paths, strict_reader
+from sparkgraph.io.input_files import InputFile, base_path, spark_paths, strict_reader
 
 _STRICT = {"header": "true", "escape": '"', "mode": "FAILFAST", "enforceSchema": "false"}
 _DIALECT = Dialect(",", padded=False)
@@ -47,7 +47,7 @@ def csv_lines(
             require_whole(file)
     else:
         screen(spark, files, LINE_LIMIT)
-    reader = strict_reader(spark).format("csv").options(**settings)
+    reader = strict_reader(spark).format("csv").options(**base_path(files) | settings)
     if record:  # Its header may differ from the names, where a spreadsheet would run one.
         reader = reader.option("enforceSchema", "true")
         names = record.schema.names
