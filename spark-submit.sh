@@ -15,7 +15,7 @@ if [[ -n ${SPARK_HOME:-} ]]; then
 elif launcher=$(command -v spark-submit); then
     whose=site
 else
-    use_venv networkx
+    use_venv spark,networkx,webhdfs
     # The environment's own bin/spark-submit cannot find its way along a path with spaces.
     find_spark='import importlib.util as u; print(*u.find_spec("pyspark").submodule_search_locations)'
     SPARK_HOME=$(python -c "$find_spark")

@@ -10,6 +10,7 @@ from contextlib import ExitStack, contextmanager, suppress
 
 from sparkgraph.jobs import arguments
 from sparkgraph.jobs.messages import explain, say
+from sparkgraph.requirements import require_pyspark
 
 FAILED, INTERRUPTED, TERMINATED = 1, 128 + signal.SIGINT, 128 + signal.SIGTERM
 
@@ -31,6 +32,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         return int(stop.code or 0)
     try:
         with _terminable():
+            require_pyspark()
             from sparkgraph.jobs.commands import run
 
             run(options, debug=debug)

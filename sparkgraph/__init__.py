@@ -6,6 +6,8 @@ Names load when they are first used, so that the command line and Spark's worker
 import importlib
 from typing import TYPE_CHECKING, Any
 
+from sparkgraph import requirements
+
 if TYPE_CHECKING:
     from sparkgraph import gelly as gelly
     from sparkgraph import testing as testing
@@ -45,6 +47,7 @@ if TYPE_CHECKING:
     from sparkgraph.algorithms.topological_levels import topological_levels as topological_levels
     from sparkgraph.algorithms.triangles import clustering_coefficient as clustering_coefficient
     from sparkgraph.algorithms.triangles import triangle_count as triangle_count
+    from sparkgraph.diagnostics.checks import doctor as doctor
     from sparkgraph.display.convergence import plot_convergence as plot_convergence
     from sparkgraph.display.drawing import draw as draw
     from sparkgraph.errors import ArgumentError as ArgumentError
@@ -84,6 +87,7 @@ _EXPORTS = {
     **{f"algorithms.{name}": name for name in _ALGORITHMS.split()},
     "adapters.by_location": "read_graph write",
     "algorithms.triangles": "clustering_coefficient triangle_count",
+    "diagnostics.checks": "doctor",
     "display.convergence": "plot_convergence",
     "display.drawing": "draw",
     "errors": "ArgumentError GraphError InputError NotConverged OutputError ProgramError "
@@ -101,6 +105,9 @@ _EXPORTS = {
 _HOMES = {name: module for module, names in _EXPORTS.items() for name in names.split()}
 
 __all__ = sorted(_HOMES)
+
+if not requirements.is_command():  # It asks later, so that --help works and no traceback shows.
+    requirements.require_pyspark()
 
 if not TYPE_CHECKING:
 

@@ -6,7 +6,6 @@ import base64
 import pickle
 import re
 import secrets
-import sys
 import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -41,7 +40,7 @@ def note(error: BaseException, text: str) -> None:
 def pack(error: BaseException) -> bytes:
     """Serialize an error with its traceback, for :func:`unpack` in another process."""
     trace = "".join(traceback.format_exception(error))
-    if sys.version_info < (3, 11):  # Later versions print the notes themselves.
+    if not hasattr(error, "add_note"):  # Where Python knows notes, it has printed them.
         trace += "\n".join(getattr(error, "__notes__", []))
     try:
         itself = cloudpickle.dumps(error)

@@ -2,16 +2,22 @@
 
 from __future__ import annotations
 
+import inspect
 import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
-from py4j.protocol import Py4JError
 from pyspark import StorageLevel
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
+
+try:
+    from py4j.protocol import Py4JError
+    from py4j.protocol import Py4JJavaError as Py4JJavaError
+except ImportError:  # A client that has only Spark Connect lacks Py4J, so nothing raises these.
+    Py4JError = Py4JJavaError = type("Py4JError", (Exception,), {})
 
 #: The pauses between attempts to reach a JVM that is closing its connections.
 RECONNECT_SECONDS = (0.01, 0.1, 0.5)
@@ -73,13 +79,18 @@ def physical_plan(frame: DataFrame) -> str:
     return str(frame._jdf.queryExecution().simpleString())
 
 
+def takes_storage_level(frame: DataFrame) -> bool:
+    """Whether this client's ``localCheckpoint`` does. No version number settles that."""
+    return "storageLevel" in inspect.signature(frame.localCheckpoint).parameters
+
+
 def lazy_checkpoint(frame: DataFrame, replicate: bool) -> DataFrame:
-    """``localCheckpoint``, on two executors if asked. Spark 3.5 has no argument for that."""
+    """``localCheckpoint``, on two executors if asked and if the session has a way to do that."""
     spark, twice = frame.sparkSession, StorageLevel.MEMORY_AND_DISK_2
-    if replicate and gateway(spark) is None:
+    if replicate and takes_storage_level(frame):
         return frame.localCheckpoint(eager=False, storageLevel=twice)
     frame = frame.localCheckpoint(eager=False)
-    if replicate:
+    if replicate and gateway(spark) is not None:
         frame._jdf.logicalPlan().rdd().persist(spark.sparkContext._getJavaStorageLevel(twice))
     return frame
 

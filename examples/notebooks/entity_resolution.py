@@ -9,7 +9,7 @@
 
 # COMMAND ----------
 
-# MAGIC %pip install --quiet --no-deps ../.. fsspec networkx
+# MAGIC %pip install --quiet "../..[plot]"
 
 # COMMAND ----------
 

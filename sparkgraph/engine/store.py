@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import weakref
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass, field
@@ -32,6 +33,8 @@ SMALL_RESULT_ROWS = 10_000
 Summary = Callable[[DataFrame], DataFrame]
 #: Makes a frame whose tasks may shelve values in a directory, which lasts as long as it is kept.
 Shelving = Callable[[str | None], DataFrame]
+
+_arrow_tables: weakref.WeakKeyDictionary[SparkSession, bool] = weakref.WeakKeyDictionary()
 
 
 def count_rows(frame: DataFrame) -> DataFrame:
@@ -202,7 +205,7 @@ def _directory(kept: Kept, place: Scratch) -> str:
 
 
 def local_frame(spark: SparkSession, table: pa.Table) -> DataFrame:
-    """A small table as a frame. From Spark 4 on, it is read without Python workers."""
+    """A small table as a frame. Where the client takes Arrow tables, no Python worker reads it."""
     require_running(spark)
     if _has_arrow_tables(spark):  # Spark Connect takes no types from an empty one.
         return spark.createDataFrame(table, None if len(table) else from_arrow_schema(table.schema))
@@ -211,4 +214,14 @@ def local_frame(spark: SparkSession, table: pa.Table) -> DataFrame:
 
 
 def _has_arrow_tables(spark: SparkSession) -> bool:
-    return not spark.version.startswith("3.")
+    """Whether frames convert to and from Arrow tables. It is tried once, and starts no job.
+
+    That is up to the client, while ``spark.version`` is the server's.
+    """
+    if spark not in _arrow_tables:
+        try:
+            frame = spark.createDataFrame(pa.table({"id": [0]}))
+            _arrow_tables[spark] = hasattr(type(frame), "toArrow")
+        except Exception:  # Each client refuses in its own way, and rows work in all of them.
+            _arrow_tables[spark] = False
+    return _arrow_tables[spark]
