@@ -10,12 +10,15 @@ from pyspark.sql import SparkSession
 
 from sparkgraph.errors import ArgumentError
 from sparkgraph.io.recovery import recover
-from sparkgraph.jobs import algorithm_job, giraph_job, stores
+from sparkgraph.jobs import algorithm_job, doctor_job, giraph_job, stores
 from sparkgraph.jobs.messages import say
 from sparkgraph.jobs.session import session
 
 
-def run(options: Namespace, *, debug: bool) -> None:
+def run(options: Namespace, *, debug: bool) -> bool:
+    """False means that the command has itself reported a failure."""
+    if options.style == "doctor":
+        return doctor_job.run(options, debug=debug)
     work: Callable[[SparkSession], None]
     catalog = False
     if options.style == "recover":
@@ -26,7 +29,7 @@ def run(options: Namespace, *, debug: bool) -> None:
             raise ArgumentError(f"--lease must be 0 or more seconds, not {options.lease:g}.")
         if stores.adapter(options.location):
             say(f"{options.location}: {stores.recover(options)}")
-            return
+            return True
         if options.set:
             raise ArgumentError("--set is for tables. Files are recovered without options.")
     elif options.style == "giraph":
@@ -39,6 +42,7 @@ def run(options: Namespace, *, debug: bool) -> None:
         catalog = "table" in named or any(each.startswith("table:") for each in locations)
     with session(options.command, catalog=catalog, debug=debug) as spark:
         work(spark)
+    return True
 
 
 def _recover(options: Namespace, spark: SparkSession) -> None:

@@ -35,7 +35,7 @@ def main(argv: Sequence[str] | None = None) -> int:
             require_pyspark()
             from sparkgraph.jobs.commands import run
 
-            run(options, debug=debug)
+            return 0 if run(options, debug=debug) else FAILED
     except KeyboardInterrupt as interrupt:
         say("interrupted")
         return TERMINATED if isinstance(interrupt, _Terminated) else INTERRUPTED

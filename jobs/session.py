@@ -17,9 +17,8 @@ import pyspark
 from pyspark.sql import SparkSession
 
 from sparkgraph import jvm
+from sparkgraph.diagnostics.machine import machine_memory
 from sparkgraph.errors import SparkGraphError
-
-CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 
 _LOG4J = """
 rootLogger.level = warn
@@ -78,17 +77,6 @@ def local_environment(folder: Path) -> dict[str, str]:
         "LOG4J_CONFIGURATION_FILE": (folder / "log4j2.properties").as_uri(),
     }
     return {name: os.environ.get(name, value) for name, value in defaults.items()}
-
-
-def machine_memory() -> int:
-    """The bytes of memory that the machine has, or the container if that has less."""
-    sizes = []
-    with suppress(AttributeError):  # Windows has no sysconf.
-        sizes.append(os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES"))
-    for limit in CONTAINER_LIMITS:
-        with suppress(OSError, ValueError):
-            sizes.append(int(Path(limit).read_text()))
-    return min(sizes, default=0)
 
 
 def _start(name: str, catalog: bool, folder: Path) -> SparkSession:

@@ -22,7 +22,8 @@ T = TypeVar("T")
 
 # Spark's messages can quote users' data. The marker is random so that data cannot pose as an error.
 _MARKER = f"sparkgraph-{secrets.token_hex(8)}"
-_PICKLED = re.compile(rf"<{_MARKER} pickled>([\w+/=]+)</{_MARKER}>")
+_PICKLED = re.compile(rf"<{_MARKER} pickled \w+>([\w+/=]+)</{_MARKER}>")
+_CUT_SHORT = re.compile(rf"SparkGraphError: (.*?) <{_MARKER} pickled (\w+)>", re.DOTALL)
 _WORDED = re.compile(rf"<{_MARKER} (\w+Error)>(.*?)</{_MARKER}>", re.DOTALL)
 #: How Spark and Hadoop name a file that they refuse.
 _REFUSED_FILE = re.compile(r"(?:while reading file|Checksum error:) (\w+:/\S+?)\.?\s")
@@ -48,13 +49,16 @@ def pack(error: BaseException) -> bytes:
             raise ValueError("the constructor rewrites its arguments")
     except Exception:
         itself = _without_constructor(error)
-    return pickle.dumps((itself, trace))
+    return pickle.dumps((itself, trace, f"{type(error).__name__}: {error}"))
 
 
 def unpack(packed: bytes) -> BaseException:
     """The error that :func:`pack` was given, with its old traceback as its cause."""
-    itself, trace = pickle.loads(packed)
-    error: BaseException = pickle.loads(itself)
+    itself, trace, text = pickle.loads(packed)
+    try:
+        error: BaseException = pickle.loads(itself)
+    except Exception:  # The executors have other libraries, or a later PySpark, than this process.
+        error = errors.SparkGraphError(text)
     error.__cause__ = TaskTraceback("\n" + trace)
     return error
 
@@ -100,7 +104,8 @@ def carrying(task: Callable[..., Iterator[T]]) -> Callable[[Any], Iterator[T]]:
             yield from task(batches)
         except Exception as error:
             text = base64.b64encode(pack(error)).decode()
-            raise errors.SparkGraphError(f"{error} <{marker} pickled>{text}</{marker}>") from None
+            packed = f"<{marker} pickled {type(error).__name__}>{text}</{marker}>"
+            raise errors.SparkGraphError(f"{error} {packed}") from None
 
     return wrapped
 
@@ -124,6 +129,10 @@ def surfacing() -> Iterator[None]:
         if pickled := _PICKLED.search(text):
             error = unpack(base64.b64decode(pickled[1]))
             raise error from error.__cause__
+        if cut := _CUT_SHORT.search(text):  # Older clients of Spark Connect get 2,048 characters.
+            if cut[2].endswith("Error") and hasattr(errors, cut[2]):
+                raise getattr(errors, cut[2])(cut[1]) from None
+            raise errors.SparkGraphError(f"{cut[2]}: {cut[1]}") from None
         raise
 
 

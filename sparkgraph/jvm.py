@@ -60,6 +60,12 @@ def setting(spark: SparkSession, name: str) -> str:
         return ""
 
 
+def settings(spark: SparkSession) -> dict[str, str]:
+    """All that is set, secrets included. Older clients of Spark Connect cannot list them."""
+    started = {} if gateway(spark) is None else dict(spark.sparkContext.getConf().getAll())
+    return started | getattr(spark.conf, "getAll", {})
+
+
 def is_local(spark: SparkSession) -> bool:
     """Whether the tasks run inside the session's own JVM."""
     return setting(spark, "spark.master").partition("[")[0] == "local"

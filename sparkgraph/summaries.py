@@ -29,7 +29,7 @@ def of_graph(graph: Graph, counts: Mapping[str, int]) -> str:
     if len(counts) < len(rows):
         notes.append("vertex_count and edge_count count them, which may take Spark jobs.")
     title = "Directed graph" if graph.directed else "Undirected graph"
-    return _summary(title, ("", "Count", "Columns"), rows, notes)
+    return table(title, ("", "Count", "Columns"), rows, notes)
 
 
 def of_result(result: Result[Any]) -> str:
@@ -45,7 +45,7 @@ def of_result(result: Result[Any]) -> str:
         rows[SUPERSTEPS_SHOWN:-SUPERSTEPS_SHOWN] = [["…"] * len(heading)]
     schema = getattr(result.vertices, "schema", None)
     notes = [] if schema is None else [f"Vertices: {_columns(schema)}"]
-    return _summary(f"Result: {outcome(result)}", heading, rows, notes)
+    return table(f"Result: {outcome(result)}", heading, rows, notes)
 
 
 def outcome(result: Result[Any]) -> str:
@@ -63,13 +63,15 @@ def _value(value: Any) -> str:
     return f"{value:,}" if type(value) is int else reprlib.repr(value)
 
 
-def _summary(
+def table(
     title: str, heading: Sequence[str], rows: Iterable[Sequence[str]], notes: Iterable[str]
 ) -> str:
+    """A titled table with notes below it. All texts are escaped."""
+
     def each(tag: str, texts: Iterable[str]) -> str:
         style = 'style="text-align: left"'
         return "".join(f"<{tag} {style}>{html.escape(str(text))}</{tag}>" for text in texts)
 
     body = "".join(f"<tr>{each('td', row)}</tr>" for row in rows)
-    table = f"<table><thead><tr>{each('th', heading)}</tr></thead><tbody>{body}</tbody></table>"
-    return f'<div class="{_NO_MATH}">{each("b", [title])}{table}{each("p", notes)}</div>'
+    grid = f"<table><thead><tr>{each('th', heading)}</tr></thead><tbody>{body}</tbody></table>"
+    return f'<div class="{_NO_MATH}">{each("b", [title])}{grid}{each("p", notes)}</div>'

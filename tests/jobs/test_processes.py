@@ -13,7 +13,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from sparkgraph.jobs import session
+from sparkgraph.diagnostics import machine
 from tests.conftest import ROOT
 from tests.jobs.helpers import FERRIES, SPARKGRAPH, environment, process, source_modules, written
 from tests.servers.process import HOST, QUICK_JVM, end, wait_for
@@ -175,15 +175,15 @@ def test_only_our_own_local_spark_is_sized_to_the_machine(whose, options, sized,
     launcher.chmod(0o700)
     outcome = process(sys.executable, SUBMIT, whose, launcher, *options, cwd=tmp_path)
     assert outcome.status == 7
-    assert outcome.out.strip() == (f"{session.machine_memory() // 2 // 2**20}m" if sized else "")
+    assert outcome.out.strip() == (f"{machine.machine_memory() // 2 // 2**20}m" if sized else "")
 
 
 def test_a_container_limit_counts_as_the_machines_memory(tmp_path, monkeypatch):
-    monkeypatch.setattr(session, "CONTAINER_LIMITS", [tmp_path / "limit"])
+    monkeypatch.setattr(machine, "CONTAINER_LIMITS", [tmp_path / "limit"])
     (tmp_path / "limit").write_text("max\n")
-    assert session.machine_memory() == psutil.virtual_memory().total
+    assert machine.machine_memory() == psutil.virtual_memory().total
     (tmp_path / "limit").write_text("1000000\n")
-    assert session.machine_memory() == 1_000_000
+    assert machine.machine_memory() == 1_000_000
 
 
 def test_sparks_options_are_told_from_the_jobs():

@@ -1,0 +1,1 @@
+"""``sparkgraph.doctor``: tries a session out, and says what to set."""

@@ -1,0 +1,85 @@
+"""Asks Python tasks what they have, and compares that with the driver."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Callable
+from typing import Any
+
+from pyspark import cloudpickle
+from pyspark.sql import SparkSession
+from pyspark.sql import functions as F
+
+from sparkgraph import jvm
+from sparkgraph.diagnostics import machine
+from sparkgraph.diagnostics.machine import MISSING
+from sparkgraph.diagnostics.report import Check
+
+#: The lower bounds of the package's requirements.
+OLDEST = {"NumPy": "1.23", "SciPy": "1.11", "PyArrow": "14", "pandas": "1.5"}
+MOST_TASKS = 64
+
+_SHIP = (
+    "Install the driver's versions on every executor: with %pip or as a library on Databricks, "
+    "and elsewhere in the Python that PYSPARK_PYTHON names. spark-submit.sh ships sparkgraph."
+)
+
+Versions = dict[str, str]
+
+cloudpickle.register_pickle_by_value(machine)
+
+
+def ask(spark: SparkSession, question: Callable[[], Any]) -> list[Any]:
+    """The different answers of a task for each core. They need no Arrow, and no sparkgraph."""
+    tasks = min(jvm.task_slots(spark), MOST_TASKS)
+    answer = F.udf(lambda _: json.dumps(question()), "string", useArrow=False)
+    rows = spark.range(0, tasks, 1, tasks).select(answer("id")).collect()
+    return [json.loads(text) for text in sorted({row[0] for row in rows})]
+
+
+def check_driver(driver: Versions) -> Check:
+    if unfit := _unfit(driver):
+        wanted = " ".join(f"'{name.lower()}>={OLDEST.get(name, 0)}'" for name in unfit)
+        return Check("failed", _listed(driver), f"Run: pip install {wanted}")
+    return Check("ok", _listed(driver))
+
+
+def check_executors(driver: Versions, executors: list[Versions]) -> Check:
+    """Other versions than the driver's fail only where the two cannot work together."""
+    detail = "; and ".join(map(_listed, executors))
+    pairs = [(name, driver[name], each[name]) for each in executors for name in driver]
+    unfit = [name for each in executors for name in _unfit(each)]
+    unfit += [name for name, ours, theirs in pairs if _key(name, ours) != _key(name, theirs)]
+    if unfit:
+        names = ", ".join(dict.fromkeys(unfit))
+        return Check(
+            "failed", f"{detail}. Missing, too old or unlike the driver's: {names}.", _SHIP
+        )
+    if others := [name for name, ours, theirs in pairs if ours != theirs and name in OLDEST]:
+        names = ", ".join(dict.fromkeys(others))
+        return Check("warning", f"{detail}. Unlike the driver's: {names}.", _SHIP)
+    return Check("ok", detail)
+
+
+def _key(name: str, version: str) -> object:
+    """The part of a version that processes must agree on to read each other's pickles."""
+    if name == "sparkgraph":
+        return version.rpartition("+")[2]
+    return _numbers(version)[: {"Python": 2, "NumPy": 1}.get(name, 0)]
+
+
+def _unfit(versions: Versions) -> list[str]:
+    return [
+        name
+        for name, version in versions.items()
+        if version == MISSING or _numbers(version) < _numbers(OLDEST.get(name, ""))
+    ]
+
+
+def _numbers(version: str) -> list[int]:
+    return [int(number) for number in re.findall(r"\d+", version)]
+
+
+def _listed(versions: Versions) -> str:
+    return ", ".join(f"{name} {version}" for name, version in versions.items())

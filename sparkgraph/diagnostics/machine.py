@@ -1,0 +1,64 @@
+"""What a Python process has: libraries, memory and cores.
+
+These functions also run on executors that lack the package, so they need only Python itself.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import importlib
+import importlib.metadata
+import importlib.resources
+import os
+import platform
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
+MISSING = "missing"
+
+
+def machine_memory() -> int:
+    """The bytes of memory that the machine has, or the container if that has less."""
+    sizes = []
+    with suppress(AttributeError):  # Windows has no sysconf.
+        sizes.append(os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES"))
+    for limit in CONTAINER_LIMITS:
+        with suppress(OSError, ValueError):
+            sizes.append(int(Path(limit).read_text()))
+    return min(sizes, default=0)
+
+
+def memory_and_cores() -> tuple[int, int]:
+    return machine_memory(), os.cpu_count() or 1
+
+
+def versions() -> dict[str, str]:
+    """By name, the version of Python and of each library, or ``MISSING`` if its import fails."""
+    found = {"Python": platform.python_version()}
+    for name in ("sparkgraph", "PySpark", "NumPy", "SciPy", "PyArrow", "pandas"):
+        try:
+            module = importlib.import_module(name.lower())
+            found[name] = _own_version() if name == "sparkgraph" else module.__version__
+        except Exception:  # One that was built for another NumPy raises more than ImportError.
+            found[name] = MISSING
+    return found
+
+
+def _own_version() -> str:
+    """``RELEASE+DIGEST``. The code's digest tells clones apart, and a shipped zip has only that."""
+    lines = b"\n".join(_source_lines(importlib.resources.files("sparkgraph")))
+    release = "source"
+    with suppress(importlib.metadata.PackageNotFoundError):
+        release = importlib.metadata.version("sparkgraph")
+    return f"{release}+{hashlib.sha256(lines).hexdigest()[:7]}"
+
+
+def _source_lines(folder: Any) -> Iterator[bytes]:
+    for entry in sorted(folder.iterdir(), key=lambda each: each.name):
+        if entry.is_dir():
+            yield from _source_lines(entry)
+        elif entry.name.endswith(".py"):
+            yield from entry.read_bytes().splitlines()

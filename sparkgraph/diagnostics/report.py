@@ -1,0 +1,58 @@
+"""What ``doctor`` found, and how it shows in a terminal and in a notebook."""
+
+from __future__ import annotations
+
+import textwrap
+from dataclasses import dataclass
+from typing import Literal
+
+from sparkgraph import summaries
+
+WIDTH = 100
+
+
+@dataclass(frozen=True)
+class Check:
+    """The outcome of one check, what it saw, and what to do about a warning or a failure."""
+
+    status: Literal["ok", "warning", "failed"]
+    detail: str
+    remedy: str = ""
+
+
+@dataclass(frozen=True, repr=False)
+class Report:
+    """The checks by their names. It is true if none failed."""
+
+    checks: dict[str, Check]
+    seconds: float
+
+    @property
+    def failed(self) -> list[str]:
+        """The names of the checks that failed."""
+        return [name for name, check in self.checks.items() if check.status == "failed"]
+
+    def __bool__(self) -> bool:
+        return not self.failed
+
+    def __repr__(self) -> str:
+        lines = []
+        for name, check in self.checks.items():
+            margin = f"{check.status:9}{name:11}"
+            for text in filter(None, (check.detail, check.remedy and f"Remedy: {check.remedy}")):
+                # A path or a command stays whole, so that it can be copied.
+                room = WIDTH - len(margin)
+                for line in textwrap.wrap(
+                    text, room, break_long_words=False, break_on_hyphens=False
+                ):
+                    lines.append(margin + line)
+                    margin = " " * len(margin)
+        return "\n".join([*lines, self._outcome()])
+
+    def _repr_html_(self) -> str:
+        rows = [(name, c.status, c.detail, c.remedy) for name, c in self.checks.items()]
+        return summaries.table(self._outcome(), ("Check", "Status", "Found", "Remedy"), rows, ())
+
+    def _outcome(self) -> str:
+        outcome = "All checks passed" if self else f"Failed: {', '.join(self.failed)}"
+        return f"{outcome} ({self.seconds:.0f} s)."
