@@ -108,7 +108,7 @@ def _add_doctor(command: Parser) -> None:
     add("location", metavar="LOCATION", nargs="?", help=where)
     add("--scratch", metavar="PATH", help="the shared directory that jobs keep their state in")
     late = "when unfinished checks fail (default: %(default)s)"
-    add("--timeout", metavar="SECONDS", type=float, default=50, help=late)
+    add("--timeout", metavar="SECONDS", type=float, default=45, help=late)
     _add_debug(command)
 
 

@@ -36,10 +36,10 @@ def printable(text: str) -> str:
 
 def explain(error: Exception, *, flags: bool) -> list[str]:
     """An error in a line or two. With ``flags``, its advice is put in the command's terms."""
-    from sparkgraph.storage.base import first_line
-
     notes = list(getattr(error, "__notes__", ()))
     if not isinstance(error, SparkGraphError):
+        from sparkgraph.storage.base import first_line  # It needs PySpark.
+
         named = f"error: {type(error).__name__}: {first_line(error)}"
         return [named, *notes, "--debug shows the stack trace and Spark's log."]
     text = str(error)

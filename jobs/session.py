@@ -17,8 +17,12 @@ import pyspark
 from pyspark.sql import SparkSession
 
 from sparkgraph import jvm
+from sparkgraph.diagnostics.deadline import in_background
 from sparkgraph.diagnostics.machine import machine_memory
 from sparkgraph.errors import SparkGraphError
+
+#: How long a Spark Connect server is given to end the session.
+STOP_SECONDS = 3.0
 
 _LOG4J = """
 rootLogger.level = warn
@@ -59,8 +63,7 @@ def session(name: str, *, catalog: bool, debug: bool) -> Iterator[SparkSession]:
             _silence(spark)
         yield spark
     finally:
-        with suppress(Exception):  # A signal may have ended the JVM, and the outcome stands.
-            spark.stop()
+        _stop(spark)
 
 
 def local_environment(folder: Path) -> dict[str, str]:
@@ -82,6 +85,10 @@ def local_environment(folder: Path) -> dict[str, str]:
 def _start(name: str, catalog: bool, folder: Path) -> SparkSession:
     if "SPARK_REMOTE" in os.environ:
         return SparkSession.builder.getOrCreate()
+    if not hasattr(pyspark, "SparkContext"):
+        raise SparkGraphError(
+            "This PySpark is only a client of Spark Connect. Set SPARK_REMOTE to sc://HOST:PORT."
+        )
     if "PYSPARK_GATEWAY_PORT" not in os.environ:  # Otherwise spark-submit has started the JVM.
         _require_java()
         if not _configured_by_user():
@@ -96,6 +103,15 @@ def _start(name: str, catalog: bool, folder: Path) -> SparkSession:
     if catalog:
         conf.setIfMissing("spark.sql.catalogImplementation", "hive")
     return SparkSession.builder.config(conf=conf).getOrCreate()
+
+
+def _stop(spark: SparkSession) -> None:
+    if jvm.gateway(spark) is None:  # The client would try for minutes to reach a lost server.
+        for step in (spark.stop, spark.client.close):
+            in_background(step).join(STOP_SECONDS)
+        return
+    with suppress(Exception):  # A signal may have ended the JVM, and the outcome stands.
+        spark.stop()
 
 
 def _require_java() -> None:

@@ -5,7 +5,8 @@
 # MAGIC Find how many of each part a product takes, what it costs, and in which order to build.
 # MAGIC
 # MAGIC The next cell installs sparkgraph from the Git folder that holds this notebook. If you
-# MAGIC imported the notebook alone, put the path of a wheel in place of `../..`.
+# MAGIC imported the notebook alone, put the path of a wheel in place of `../..`. It replaces
+# MAGIC nothing that Databricks provides.
 
 # COMMAND ----------
 

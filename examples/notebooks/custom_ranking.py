@@ -5,7 +5,8 @@
 # MAGIC Readers start at recent papers and sometimes follow a reference. Which papers get read?
 # MAGIC
 # MAGIC The next cell installs sparkgraph from the Git folder that holds this notebook. If you
-# MAGIC imported the notebook alone, put the path of a wheel in place of `../..`.
+# MAGIC imported the notebook alone, put the path of a wheel in place of `../..`. It replaces
+# MAGIC nothing that Databricks provides.
 
 # COMMAND ----------
 

@@ -54,7 +54,7 @@ _REMEDIES = {
     "commit": f"Name as the location {_SHARED}.",
 }
 _LATE = (
-    "See whether the server and the storage can be reached, and in Spark's UI whether there are "
+    "Check that the server and the storage can be reached, and in Spark's UI that there are "
     "executors with free cores. If they are starting or busy, raise the timeout."
 )
 
@@ -64,7 +64,7 @@ def doctor(
     location: str | os.PathLike[str] | None = None,
     *,
     scratch: str | os.PathLike[str] | None = None,
-    timeout: float = 50,
+    timeout: float = 45,
 ) -> Report:
     """Try a small graph job, a commit and a read, and report versions, memory and what to set.
 

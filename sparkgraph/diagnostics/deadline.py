@@ -16,8 +16,8 @@ from sparkgraph.activity import running
 
 T = TypeVar("T")
 
-#: How long cancelling and cleaning up may take.
-GRACE_SECONDS = 8.0
+#: How long cancelling and cleaning up may take once the time is up.
+GRACE_SECONDS = 5.0
 
 
 def run_all(
@@ -54,7 +54,7 @@ def run_all(
             time.sleep(0.05)  # An interrupt within join can leave a running thread marked as ended.
         return dict(outcomes)
     finally:
-        in_background(finish).join(GRACE_SECONDS)
+        in_background(finish).join(max(0, deadline - time.monotonic()) + GRACE_SECONDS)
 
 
 def in_background(function: Callable[..., object], *arguments: object) -> threading.Thread:

@@ -49,11 +49,11 @@ class Cluster:
 
 
 def python_without_the_package(folder):
-    """An interpreter with all of this one's libraries but sparkgraph."""
+    """An interpreter with all of this one's libraries but sparkgraph and the optional fsspec."""
     venv.create(folder, symlinks=True)
     (libraries,) = folder.glob("lib/python*/site-packages")
     for entry in Path(sysconfig.get_path("purelib")).iterdir():
-        if "sparkgraph" not in entry.name:
+        if "sparkgraph" not in entry.name and "fsspec" not in entry.name:
             (libraries / entry.name).symlink_to(entry)
     return folder / "bin" / "python"
 
