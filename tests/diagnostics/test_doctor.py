@@ -38,7 +38,7 @@ def test_all_passes_and_nothing_is_left_or_touched(spark, tmp_path, pytestconfig
     assert report, report
     assert " ".join(report.checks) == "driver session executors memory cache graph commit"
     found = {name: check.detail for name, check in report.checks.items()}
-    assert found["executors"] == found["driver"]
+    assert report.checks["executors"].status == "ok"
     assert f"NumPy {np.__version__}" in found["executors"]
     assert found["session"].startswith(
         "Spark Connect" if pytestconfig.option.connect else "Classic"

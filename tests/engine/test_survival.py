@@ -241,4 +241,5 @@ def test_under_serverless_rules_state_lies_in_files(spark, tmp_path, monkeypatch
         sg.write(sg.connected_components(graph), IdWithValue(volume / "out"))
     lines = spark.read.text(readable_paths(spark, volume / "out")).collect()
     assert sorted(row[0] for row in lines) == ["0\t0", "1\t0", "2\t0"]
-    assert list((volume / "scratch").iterdir()) == []
+    if not request.config.option.old_client:  # With that, even small results are files.
+        assert list((volume / "scratch").iterdir()) == []
