@@ -156,11 +156,11 @@ def _cache(spark: SparkSession, scratch: str) -> Check:
 
 def _graph(spark: SparkSession, directories: Directories, scratch: str) -> Check:
     own = directories.create(scratch) if scratch else None
-    settings = Settings(blocks=2, scratch=own, progress=False)
+    settings = Settings(scratch=own, progress=False)
     with Graph.from_edges(_edges(spark, 6), settings=settings) as graph:
         found = sorted(map(tuple, connected_components(graph).collect()))
     _expect(found, [(id, id % 2) for id in range(8)])
-    return Check("ok", "Python tasks found the connected components of a graph of two blocks.")
+    return Check("ok", "Python tasks found the connected components of a small graph.")
 
 
 def _commit(spark: SparkSession, directories: Directories, location: str) -> Check:
