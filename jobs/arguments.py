@@ -22,7 +22,7 @@ sparkgraph COMMAND --help lists a command's options."""
 
 
 def parse(words: list[str]) -> argparse.Namespace:
-    """The options. ``style`` is ``"algorithm"``, ``"recover"``, ``"doctor"`` or ``"giraph"``."""
+    """The options. ``style`` is ``"algorithm"``, ``"recover"`` or ``"giraph"``."""
     if giraph_arguments.matches(words):
         return giraph_arguments.parse(words)
     top = Parser(prog="sparkgraph", description=_DESCRIPTION, epilog=_EPILOG)
@@ -33,8 +33,6 @@ def parse(words: list[str]) -> argparse.Namespace:
         _add_job(commands.add_parser(name, help=row.summary, description=row.summary), row)
     summary = "finish or undo the commit of a job that was killed"
     _add_recover(commands.add_parser("recover", help=summary, description=summary))
-    summary = "try a small job, a commit and a read, and say what to set"
-    _add_doctor(commands.add_parser("doctor", help=summary, description=summary))
     options, unknown = top.parse_known_args(words or ["--help"])
     chosen = commands.choices.get(options.command, top)
     if unknown or options.command is None:
@@ -98,17 +96,6 @@ def _add_recover(command: Parser) -> None:
     why = "how long a job must have been silent before what it staged is removed"
     command.add_argument("--lease", metavar="SECONDS", type=float, help=why)
     _add_set(command, "for a table, an option that the job's output had")
-    _add_debug(command)
-
-
-def _add_doctor(command: Parser) -> None:
-    command.set_defaults(style="doctor")
-    add = command.add_argument
-    where = "a directory where results are to go (default: the scratch path, or a temporary one)"
-    add("location", metavar="LOCATION", nargs="?", help=where)
-    add("--scratch", metavar="PATH", help="the shared directory that jobs keep their state in")
-    late = "when unfinished checks fail (default: %(default)s)"
-    add("--timeout", metavar="SECONDS", type=float, default=45, help=late)
     _add_debug(command)
 
 

@@ -8,7 +8,7 @@ import sys
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 
-from sparkgraph.jobs import arguments
+from sparkgraph.jobs import arguments, doctor_arguments
 from sparkgraph.jobs.messages import explain, say
 from sparkgraph.requirements import require_pyspark
 
@@ -26,8 +26,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     """
     words = list(sys.argv[1:] if argv is None else argv)
     debug = "--debug" in words
+    words = [word for word in words if word != "--debug"]
     try:
-        options = arguments.parse([word for word in words if word != "--debug"])
+        is_doctor = words[:1] == ["doctor"]
+        options = doctor_arguments.parse(words[1:]) if is_doctor else arguments.parse(words)
     except SystemExit as stop:
         return int(stop.code or 0)
     try:

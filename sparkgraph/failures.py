@@ -22,7 +22,7 @@ T = TypeVar("T")
 
 # Spark's messages can quote users' data. The marker is random so that data cannot pose as an error.
 _MARKER = f"sparkgraph-{secrets.token_hex(8)}"
-_PICKLED = re.compile(rf"<{_MARKER} pickled \w+>([\w+/=]+)</{_MARKER}>")
+_PICKLED = re.compile(rf"<{_MARKER} pickled [^>]*>([\w+/=]+)</{_MARKER}>")
 _CUT_SHORT = re.compile(rf"SparkGraphError: (.*?) <{_MARKER} pickled (\w+)>", re.DOTALL)
 _WORDED = re.compile(rf"<{_MARKER} (\w+Error)>(.*?)</{_MARKER}>", re.DOTALL)
 #: How Spark and Hadoop name a file that they refuse.
@@ -49,7 +49,7 @@ def pack(error: BaseException) -> bytes:
             raise ValueError("the constructor rewrites its arguments")
     except Exception:
         itself = _without_constructor(error)
-    return pickle.dumps((itself, trace, f"{type(error).__name__}: {error}"))
+    return pickle.dumps((itself, trace, "".join(traceback.format_exception_only(error)).strip()))
 
 
 def unpack(packed: bytes) -> BaseException:

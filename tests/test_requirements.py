@@ -52,7 +52,7 @@ def test_the_command_says_so_in_one_line_and_still_has_its_help(problem, start, 
     (line,) = outcome.err.splitlines()
     assert line.startswith(f"sparkgraph: error: {problem}")
     assert "pip install" in line
-    assert "doctor" in run("--help").out
+    assert "pagerank" in run("--help").out
 
 
 def test_only_remote_storage_imports_fsspec(tmp_path):
@@ -109,7 +109,7 @@ def test_an_error_whose_class_the_driver_lacks_keeps_its_text(tmp_path, monkeypa
         packed = failures.pack(__import__("theirs").Odd("no luck"))
     del sys.modules["theirs"]
     error = failures.unpack(packed)
-    assert (type(error), str(error)) == (sg.SparkGraphError, "Odd: no luck")
+    assert (type(error), str(error)) == (sg.SparkGraphError, "theirs.Odd: no luck")
 
 
 @pytest.mark.classic

@@ -8,7 +8,7 @@ from typing import Literal
 
 from sparkgraph import summaries
 
-WIDTH = 100
+MARGIN, WIDTH = 20, 80
 
 
 @dataclass(frozen=True)
@@ -36,17 +36,13 @@ class Report:
         return not self.failed
 
     def __repr__(self) -> str:
-        lines = []
+        lines, before = [], ""
         for name, check in self.checks.items():
-            margin = f"{check.status:9}{name:11}"
-            for text in filter(None, (check.detail, check.remedy and f"Remedy: {check.remedy}")):
-                # A path or a command stays whole, so that it can be copied.
-                room = WIDTH - len(margin)
-                for line in textwrap.wrap(
-                    text, room, break_long_words=False, break_on_hyphens=False
-                ):
-                    lines.append(margin + line)
-                    margin = " " * len(margin)
+            lines += _wrapped(f"{check.status:9}{name}", check.detail)
+            if check.remedy:
+                remedy = "as above." if check.remedy == before else check.remedy
+                lines += _wrapped("", f"Remedy: {remedy}")
+            before = check.remedy
         return "\n".join([*lines, self._outcome()])
 
     def _repr_html_(self) -> str:
@@ -56,3 +52,9 @@ class Report:
     def _outcome(self) -> str:
         outcome = "All checks passed" if self else f"Failed: {', '.join(self.failed)}"
         return f"{outcome} ({self.seconds:.0f} s)."
+
+
+def _wrapped(heading: str, text: str) -> list[str]:
+    """A path or a command stays whole, so that it can be copied."""
+    lines = textwrap.wrap(text, WIDTH, break_long_words=False, break_on_hyphens=False)
+    return [f"{'' if number else heading:{MARGIN}}{line}" for number, line in enumerate(lines)]
