@@ -5,7 +5,8 @@ from __future__ import annotations
 import argparse
 from typing import Any
 
-from sparkgraph.jobs import formats, giraph_arguments
+from sparkgraph.adapters import locations
+from sparkgraph.jobs import giraph_arguments
 from sparkgraph.jobs.algorithms import ALGORITHMS, FLAGS, Algorithm, algorithm
 from sparkgraph.jobs.parser import Once, Parser, assignment
 
@@ -76,6 +77,8 @@ def _add_job(command: Parser, row: Algorithm) -> None:
     add = command.add_argument_group("output").add_argument
     add("--output", metavar="LOCATION", action=Once, help="(default: print the leading rows)")
     _add_format(add, "output")
+    by = "put the rows into a directory for each value of these columns"
+    add("--partition-by", help=by, **{**several, "metavar": "COLUMN"})
     modes = ("error", "overwrite", "append", "ignore")
     add("--mode", choices=modes, help="what to do if the output exists (default: error)")
     add = command.add_argument
@@ -86,8 +89,8 @@ def _add_job(command: Parser, row: Algorithm) -> None:
 
 
 def _add_format(add: Any, role: str) -> None:
-    choices = f"{', '.join(formats.names(role))} or MODULE:CLASS (default: by the location)"
-    add(formats.FLAGS[role], dest=f"{role}_format", metavar="NAME", action=Once, help=choices)
+    choices = f"{', '.join(locations.names(role))} or MODULE:CLASS (default: by the location)"
+    add(locations.FLAGS[role], dest=f"{role}_format", metavar="NAME", action=Once, help=choices)
 
 
 def _add_recover(command: Parser) -> None:
@@ -111,10 +114,12 @@ def _add_debug(command: Parser) -> None:
 def _check_locations(command: Parser, options: argparse.Namespace) -> None:
     if not options.edges and not options.vertices:
         command.error("there is no input: give --edges, --vertices or both")
-    for role, flag in formats.FLAGS.items():
+    for role, flag in locations.FLAGS.items():
         if getattr(options, f"{role}_format") and not getattr(options, role):
             command.error(f"{flag} needs --{role}")
     if options.output is not None and not options.output.strip():
         command.error("--output is empty")
     if options.mode and options.output is None:
         command.error("--mode needs --output")
+    if options.partition_by and options.output is None:
+        command.error("--partition-by needs --output")

@@ -32,7 +32,6 @@ class Call:
 
     def __post_init__(self) -> None:
         own = list(inspect.signature(self.function).parameters.values())
-        self.first = own[0] if self.leading and own else None
         self.is_open = any(p.kind is p.VAR_KEYWORD for p in own)
         self.parameters = {p.name: p for p in own[self.leading :] if p.kind in _NAMED}
         for base in getattr(self.function, "__mro__", ())[1:-1] if self.is_open else ():

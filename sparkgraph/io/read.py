@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import logging
+import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -39,23 +40,7 @@ def read_graph(
     settings: Settings | None = None,
     report: Report | None = None,
 ) -> Graph:
-    """Read a graph from input formats.
-
-    Args:
-        vertices, edges: An input format, a DataFrame, or a list of them, which are united. At
-            least one is needed. Edges inside vertex records join those of the edge inputs.
-            If some inputs have integer ids and others strings, all become strings.
-        directed: By default true, unless the inputs say otherwise, as a symmetric matrix does.
-        missing: What becomes of an edge end that is no vertex: ``"error"``, ``"create"`` or
-            ``"drop"``. By default it is an error if the vertices are listed apart from the
-            edges, and is created otherwise.
-        settings: How the graph executes.
-        report: Called with a sentence on each thing that was understood or skipped. They go to
-            the logger ``sparkgraph.io`` too.
-
-    Example:
-        ``read_graph(spark, edges=EdgeList("roads.csv"), directed=False)``
-    """
+    """``sparkgraph.read_graph``, for inputs that are formats or DataFrames."""
     if vertices is None and edges is None:
         raise ArgumentError("read_graph has no input. Pass edges=, vertices= or both.")
     records = [] if vertices is None else _load(vertices, InputContext(spark, "vertices"), report)
@@ -116,9 +101,12 @@ def load(source: Input, context: InputContext) -> Reading:
     elif hasattr(source, "sparkSession"):  # In Spark 3.5 a Connect frame is no DataFrame.
         result = Reading(source, guards=guards_of(source))
     else:
+        is_location = isinstance(source, str | os.PathLike)
         raise ArgumentError(
             f"{role} is {source!r}. Pass an input format, such as EdgeList(path) or "
             "VertexList(path) from sparkgraph.adapters.text, or a DataFrame."
+            + f" sparkgraph.adapters.format_for({role!r}, location) gives a location's format."
+            * is_location
         )
     columns = result.frame.columns
     for key in KEYS[role]:

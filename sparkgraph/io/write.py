@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Sequence
 
 from pyspark.sql import SparkSession
@@ -18,30 +19,7 @@ from sparkgraph.storage.space import needing_space
 
 
 def write(data: Data, *outputs: OutputFormat, mode: str = "error") -> bool:
-    """Write a DataFrame of vertices, or a graph, to all the outputs or to none.
-
-    The outputs are checked before any work. What they held stays until the new data is complete,
-    so an output may also be the input, and a write that fails changes nothing.
-
-    Parameters
-    ----------
-    data
-        A DataFrame, such as an algorithm's result, or a graph. Each output takes a graph's
-        vertices or its edges.
-    outputs
-        Output formats. Files can share a commit, even on different storage. A table cannot.
-    mode
-        What to do if an output exists: ``"error"``, ``"overwrite"``, ``"append"`` or ``"ignore"``.
-
-    Returns
-    -------
-    True, or False if ``"ignore"`` left the outputs as they were.
-
-    Examples
-    --------
-    >>> sg.write(sg.pagerank(graph), IdWithValue("ranks"), mode="overwrite")
-    True
-    """
+    """``sparkgraph.write``, for outputs that are formats."""
     spark = data.spark if isinstance(data, Graph) else getattr(data, "sparkSession", None)
     if spark is None:
         raise ArgumentError(
@@ -87,6 +65,8 @@ def _checked_committer(job: JobContext, outputs: Sequence[OutputFormat]) -> Outp
         if not isinstance(output, OutputFormat):
             raise ArgumentError(
                 f'{output!r} is not an output format. Pass one, such as IdWithValue("ranks").'
+                + " sparkgraph.adapters.format_for('output', location) gives a location's format."
+                * isinstance(output, str | os.PathLike)
             )
         output.check_output_specs(job)
     committer, *others = (output.get_output_committer() for output in outputs)

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from sparkgraph import ArgumentError
-from sparkgraph.jobs import formats
+from sparkgraph.adapters import locations
 from sparkgraph.jobs.user_code import load_format
 from tests.conftest import ROOT
 from tests.jobs.helpers import written
@@ -43,7 +43,7 @@ from tests.jobs.helpers import written
     ],
 )
 def test_choice(role, location, name, chosen, given):
-    reference, passed = formats.choose(role, location, name)
+    reference, passed = locations.choose(role, location, name)
     assert (reference.partition(":")[2], passed) == (chosen, given or location)
 
 
@@ -53,14 +53,14 @@ def test_choice(role, location, name, chosen, given):
 )
 def test_a_location_that_contradicts_its_use_is_refused(role, location, name):
     with pytest.raises(ArgumentError):
-        formats.choose(role, location, name)
+        locations.choose(role, location, name)
 
 
 def test_every_format_loads_and_is_in_the_manual():
     manual = (ROOT / "docs" / "command-line.md").read_text()
-    for role in formats.FLAGS:
-        for name in formats.names(role):
-            found = load_format(formats.choose(role, "a", name)[0], role)
+    for role in locations.FLAGS:
+        for name in locations.names(role):
+            found = load_format(locations.choose(role, "a", name)[0], role)
             assert role == "output" or role in found.roles or found.adjacency
             assert f"`{name}`" in manual
 

@@ -1,10 +1,17 @@
-"""The formats of the command line, and how a location chooses one. A new one is a new row."""
+"""The formats by name, and how a location chooses one. A new one is a new row.
+
+Importing this loads no format, and no part of Spark.
+"""
 
 from __future__ import annotations
 
+import importlib
+import inspect
+import os
 import re
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from sparkgraph.arguments import require_choice
 from sparkgraph.errors import ArgumentError
 
 
@@ -42,6 +49,7 @@ FORMATS = {
     "json": _tabular(".json .jsonl .ndjson", "Json"),
     "parquet": _tabular(".parquet", "Parquet"),
     "orc": _tabular(".orc", "Orc"),
+    "delta": _tabular(".delta delta:", "Delta"),
     "table": _tabular("table:", "Table"),
     "hbase": _store("hbase://", "HBase"),
     "accumulo": _store("accumulo:// embedded://", "Accumulo"),
@@ -89,6 +97,47 @@ def choose(role: str, location: str, name: str | None) -> tuple[str, str]:
             "your own as module:Class."
         )
     return f"sparkgraph.adapters.{getattr(FORMATS[name], role)}", location
+
+
+def format_for(role: str, location: str | os.PathLike[str], **options: Any) -> Any:
+    """The format that a location stands for, as ``sg.read_graph`` and ``sg.write`` choose it.
+
+    Args:
+        role: ``"edges"``, ``"vertices"`` or ``"output"``.
+        location: A path, a URI, or one of the schemes such as ``table:NAME``.
+        options: Go to the format.
+
+    Example:
+        ``check_outputs(spark, format_for("output", "ranks.parquet"))``
+    """
+    require_choice("role", role, tuple(DEFAULTS))
+    kind, argument = resolve(role, os.fspath(location))
+    return kind(argument, **options)
+
+
+def resolve(role: str, location: str) -> tuple[Any, str | int]:
+    """The class that a location chooses, loaded, and its first argument."""
+    reference, location = choose(role, location, None)
+    module, _, name = reference.partition(":")
+    kind = getattr(importlib.import_module(module), name)
+    return kind, first_argument(kind, location)
+
+
+def first_argument(kind: Any, location: str) -> str | int:
+    """A location as a format's class takes it. That of a generator is its number of vertices."""
+    first = next(iter(inspect.signature(kind).parameters.values()), None)
+    if first is None or first.annotation not in (int, "int"):
+        return location
+    try:
+        return int(location)
+    except ValueError:
+        raise ArgumentError(f"{first.name} must be a whole number, not {location!r}.") from None
+
+
+def is_store(location: str) -> bool:
+    """Whether it is a table of a store, in which a vertex's row holds its edges too."""
+    marks = (mark for row in FORMATS.values() for mark in row.marks.split())
+    return any(mark.endswith("://") and location.startswith(mark) for mark in marks)
 
 
 def _by_extension(role: str, location: str) -> str:
