@@ -20,7 +20,7 @@ from sparkgraph.jobs.job import Job
 from sparkgraph.jobs.keywords import Call, distribute
 from sparkgraph.jobs.messages import say
 from sparkgraph.jobs.place import Place
-from sparkgraph.jobs.result_columns import RESULT_COLUMNS
+from sparkgraph.jobs.result_columns import result_schema
 from sparkgraph.jobs.user_code import load_algorithm
 from sparkgraph.settings import Settings
 
@@ -40,6 +40,7 @@ def plan(options: Namespace) -> Job:
     function = Call("algorithm", load_algorithm(row.function), leading=1)
     _apply_input_flags(options, edges, vertices)
     _apply_algorithm_flags(options, function)
+    _apply_output_flags(options, outputs)
     distribute(options.set, [edges + vertices, [assembly], [function], [settings], outputs])
     function.require_complete(options.command)
     if weight := function.keywords.get("weight"):
@@ -60,6 +61,7 @@ def plan(options: Namespace) -> Job:
         return _compute(graph, function, row, options)
 
     built = [each.build() for each in outputs]
+    is_partitioned = any(getattr(each, "partition_by", None) for each in built)
     return Job(
         read,
         compute,
@@ -68,7 +70,7 @@ def plan(options: Namespace) -> Job:
         options.mode or "error",
         row.order,
         per_vertex=row.per_vertex,
-        columns=RESULT_COLUMNS.get(options.command),
+        columns=result_schema(options.command, always=is_partitioned),
     )
 
 
@@ -93,6 +95,17 @@ def _apply_input_flags(options: Namespace, edges: list[Place], vertices: list[Pl
             raise ArgumentError(f"--{key.replace('_', '-')} does not apply to {names}.")
         for place in takers:
             place.set(key, str(value))
+
+
+def _apply_output_flags(options: Namespace, outputs: list[Place]) -> None:
+    for place in outputs if options.partition_by else ():
+        if "partition_by" not in place.parameters:
+            raise ArgumentError(
+                f"--partition-by does not apply to {place.function.__name__}. Write csv, json, "
+                "parquet, orc, delta or a table."
+            )
+        names = (name for each in options.partition_by for name in each.split(","))
+        place.keywords["partition_by"] = list(names)
 
 
 def _apply_algorithm_flags(options: Namespace, function: Call) -> None:

@@ -11,7 +11,7 @@ from pyspark.sql import types as T
 
 from sparkgraph.adapters.tabular import CsvInput
 from sparkgraph.adapters.text import VertexList
-from sparkgraph.adapters.text.recorded import recorded
+from sparkgraph.adapters.text.partitions import records_with_partitions
 from sparkgraph.algorithms.frames import example
 from sparkgraph.engine.values import column, is_scalar
 from sparkgraph.errors import ArgumentError
@@ -53,7 +53,7 @@ def _read_text(graph: Graph, place: Place, columns: Sequence[str]) -> DataFrame:
     look like numbers."""
     spark, options = graph.spark, place.keywords
     files = list_files(spark, place.build().paths)
-    if not (is_typed := all(recorded(files))):
+    if not (is_typed := all(records_with_partitions(files))):
         options["id_type"] = "string"
         if all(_PART.fullmatch(file.path) for file in files):
             options["comments"] = False

@@ -7,7 +7,6 @@ from __future__ import annotations
 
 _PATHS = "id long, distance double, predecessor long"
 
-#: A command that gives an id and one simple value fits every output, and needs no row.
 RESULT_COLUMNS = {
     "hits": "id long, hub double, authority double",
     "degrees": "id long, degree long, in_degree long, out_degree long",
@@ -20,3 +19,26 @@ RESULT_COLUMNS = {
     "find-cycles": "length long, vertices array<long>, edges array<struct<src:long,dst:long>>",
     "explode-hierarchy": "ancestor long, descendant long, depth long, quantity double",
 }
+
+#: The other commands give an id and this one simple value, which fit every output.
+VALUE_COLUMN = {
+    "pagerank": "rank",
+    "betweenness-centrality": "betweenness",
+    "connected-components": "component",
+    "stable-ids": "component",
+    "strongly-connected-components": "component",
+    "label-propagation": "label",
+    "louvain": "community",
+    "triangle-count": "triangles",
+    "clustering-coefficient": "clustering",
+    "core-number": "core",
+    "maximal-independent-set": "member",
+    "topological-levels": "level",
+}
+
+
+def result_schema(command: str, *, always: bool) -> str | None:
+    """A command's columns, if some output could refuse them, or ``always`` if they are known."""
+    if always and command in VALUE_COLUMN:
+        return f"id long, {VALUE_COLUMN[command]} long"
+    return RESULT_COLUMNS.get(command)

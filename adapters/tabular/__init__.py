@@ -2,6 +2,7 @@
 
 from sparkgraph.adapters.tabular.csv_input import CsvInput
 from sparkgraph.adapters.tabular.csv_output import CsvOutput
+from sparkgraph.adapters.tabular.delta import DeltaInput, DeltaOutput
 from sparkgraph.adapters.tabular.file_outputs import JsonOutput, OrcOutput, ParquetOutput
 from sparkgraph.adapters.tabular.hadoop_input import HadoopInput, SequenceFileInput
 from sparkgraph.adapters.tabular.hadoop_output import HadoopOutput, SequenceFileOutput
@@ -12,6 +13,8 @@ from sparkgraph.adapters.tabular.table_output import TableOutput
 __all__ = [
     "CsvInput",
     "CsvOutput",
+    "DeltaInput",
+    "DeltaOutput",
     "HadoopInput",
     "HadoopOutput",
     "JsonInput",

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, ClassVar
 
 from pyspark.sql import Column, DataFrame, SparkSession
@@ -14,6 +14,8 @@ from sparkgraph.adapters.tabular.file_outputs import TextSourceOutput, lowered, 
 from sparkgraph.adapters.text import formulas
 from sparkgraph.adapters.text.printing import TIMES, Value, refuse, without_nul
 from sparkgraph.adapters.text.recorded import Record
+from sparkgraph.errors import OutputError
+from sparkgraph.failures import failure
 from sparkgraph.io.file_output import other_format
 from sparkgraph.io.input_files import InputFile
 from sparkgraph.io.output_rows import Data
@@ -38,6 +40,8 @@ class CsvOutput(TextSourceOutput):
         Whether a graph's ``"vertices"`` or its ``"edges"`` are written.
     subdirectory
         Where in ``path`` the files go, so that vertices and edges can share it.
+    partition_by
+        A column, or a list of them, whose values become ``key=value`` directories.
     escape_formulas
         Put an apostrophe before text that a spreadsheet would run, such as ``=1+1``. sparkgraph's
         inputs remove it again.
@@ -59,10 +63,13 @@ class CsvOutput(TextSourceOutput):
         *,
         of: str = "vertices",
         subdirectory: str = "",
+        partition_by: str | Sequence[str] | None = None,
         escape_formulas: bool = True,
         **options: Any,
     ) -> None:
-        super().__init__(path, of=of, subdirectory=subdirectory, **options)
+        super().__init__(
+            path, of=of, subdirectory=subdirectory, partition_by=partition_by, **options
+        )
         self.escape_formulas = escape_formulas
         if quote := self.options.get("quote"):  # Spark would keep to double quotes.
             self.options.setdefault("emptyvalue", quote * 2)
@@ -74,13 +81,19 @@ class CsvOutput(TextSourceOutput):
     def _is_set(self, option: str) -> bool:
         return str(self.options.get(option)).lower() == "true"
 
-    def printed(self, rows: DataFrame) -> DataFrame:
-        cells = [self._cell(Value.of(rows, name)) for name in rows.columns]
-        if not self._has_header and Value.of(rows, rows.columns[0]).is_text:
+    def _cells(self, rows: DataFrame, names: list[str]) -> list[Column]:
+        cells = [self._cell(Value.of(rows, name)) for name in names]
+        if not self._has_header and Value.of(rows, names[0]).is_text:
             lost = refuse(cells[0], "starts with a byte order mark, which CSV without a header")
             cells[0] = F.when(cells[0].startswith("\ufeff"), lost).otherwise(cells[0])
-        names = map(formulas.guarded_name, rows.columns) if self.escape_formulas else rows.columns
-        return rows.select(*cells).toDF(*names)
+        if len(cells) == 1 and not (self.options.get("nullvalue") or self._is_set("quoteall")):
+            why = (
+                f"{names[0]!r} is the only column in the files, so its null would be an empty line, "
+                "which readers skip. Pass nullValue=, or write Parquet or JSON Lines."
+            )
+            cells[0] = F.coalesce(cells[0], failure(OutputError, F.lit(why)))
+        header = map(formulas.guarded_name, names) if self.escape_formulas else names
+        return [cell.alias(name) for cell, name in zip(cells, header, strict=True)]
 
     def _cell(self, value: Value) -> Column:
         if isinstance(value.type, T.NumericType | T.BooleanType | TIMES):
@@ -115,14 +128,14 @@ class CsvOutput(TextSourceOutput):
         )
 
     def difference(self, spark: SparkSession, data: Data, files: Iterator[InputFile]) -> str | None:
-        rows = self.select(data)
-        spellings = lowered(rows.columns), lowered(list(map(formulas.guarded_name, rows.columns)))
+        new = self._stored(self.select(data))
+        spellings = lowered(new), lowered(list(map(formulas.guarded_name, new)))
         for file in files:
             if other := other_format(file):
                 return other
             if old := [name for name, _ in self._read(spark, file)]:
                 # Spark reads CSV by position, whatever each file's header says.
                 same = lowered(old) in spellings or not self._has_header
-                fits = same and len(old) == len(rows.columns)
-                return None if fits else other_columns(old, rows.columns)
+                fits = same and len(old) == len(new)
+                return None if fits else other_columns(old, new)
         return None

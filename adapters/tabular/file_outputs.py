@@ -3,23 +3,21 @@
 from __future__ import annotations
 
 import json
-import os
 from collections.abc import Iterator, Mapping
 from typing import Any, ClassVar
 
-from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql import types as T
 
+from sparkgraph.adapters.tabular.source_output import SourceOutput
 from sparkgraph.adapters.text import nested
 from sparkgraph.adapters.text.lines import quoted, sample_lines
 from sparkgraph.adapters.text.printing import Value, exact_times
 from sparkgraph.adapters.text.recorded import Record, RecordedOutput
-from sparkgraph.errors import ArgumentError
-from sparkgraph.io.file_output import SparkFileOutput, other_format, save_as
-from sparkgraph.io.input_files import InputFile, reading
+from sparkgraph.io.file_output import other_format
+from sparkgraph.io.input_files import InputFile
 from sparkgraph.io.inputs import KEYS
-from sparkgraph.io.output_rows import Data, check_part
-from sparkgraph.storage import paths
+from sparkgraph.io.output_rows import Data
 
 _TIME_FORMATS = {
     "date": "dateformat",
@@ -28,48 +26,16 @@ _TIME_FORMATS = {
 }
 
 
-class _SourceOutput(SparkFileOutput):
-    source: ClassVar[str]
-    defaults: ClassVar[Mapping[str, Any]] = {}
-
-    def __init__(
-        self,
-        path: str | os.PathLike[str],
-        *,
-        of: str = "vertices",
-        subdirectory: str = "",
-        **options: Any,
-    ) -> None:
-        super().__init__(path, subdirectory=subdirectory)
-        self.of = check_part(of)
-        self.options = {key.lower(): value for key, value in {**self.defaults, **options}.items()}
-        # Spark ignores an option that it does not know.
-        if misplaced := {"mode", "partitionby", "path"}.intersection(self.options):
-            raise ArgumentError(
-                f"{type(self).__name__} has no option {min(misplaced)!r}. The mode is an argument "
-                "of write, and the output is one directory without partitions."
-            )
-
-    def save(self, rows: DataFrame, directory: str) -> None:
-        save_as(self.source, rows, directory, self.options)
-
-    def _read(self, spark: SparkSession, file: InputFile) -> list[tuple[str, str]]:
-        """The names and types of a file's columns."""
-        reader = spark.read.format(self.source).options(**self.options)
-        with reading(file):
-            return reader.load(paths.escape_glob(file.path)).dtypes
-
-
-class _TypedOutput(_SourceOutput):
+class _TypedOutput(SourceOutput):
     def difference(self, spark: SparkSession, data: Data, files: Iterator[InputFile]) -> str | None:
         if (file := next(files, None)) is None:
             return None
         if other := other_format(file, self.source):
             return other
-        old, new = (
-            [f"{name} {kind}" for name, kind in columns]
-            for columns in (self._read(spark, file), self.select(data).dtypes)
-        )
+        rows = self.select(data)
+        stored = self._stored(rows)
+        old = [f"{name} {kind}" for name, kind in self._read(spark, file)]
+        new = [f"{name} {kind}" for name, kind in rows.dtypes if name in stored]
         return None if sorted(lowered(old)) == sorted(lowered(new)) else other_columns(old, new)
 
 
@@ -81,7 +47,7 @@ def other_columns(old: list[str], new: list[str]) -> str:
     return f"its columns are {', '.join(old)}, and the data has {', '.join(new)}"
 
 
-class TextSourceOutput(_SourceOutput, RecordedOutput):
+class TextSourceOutput(SourceOutput, RecordedOutput):
     """CSV or JSON, whose times keep their microseconds unless the user gives a format."""
 
     @property
@@ -90,9 +56,8 @@ class TextSourceOutput(_SourceOutput, RecordedOutput):
         keys = (*_TIME_FORMATS.values(), "timezone", "locale")
         return {key: self.options[key] for key in keys if self.options.get(key) is not None}
 
-    def save(self, rows: DataFrame, directory: str) -> None:
-        times = exact_times(rows.sparkSession, self.time_options)
-        save_as(self.source, rows, directory, {**self.options, **times})
+    def _writer_options(self, spark: SparkSession) -> Mapping[str, Any]:
+        return {**self.options, **exact_times(spark, self.time_options)}
 
     def _record(self, rows: DataFrame, **layout: Any) -> Record:
         def readable(kind: T.DataType) -> T.DataType:
@@ -100,7 +65,11 @@ class TextSourceOutput(_SourceOutput, RecordedOutput):
             is_formatted = _TIME_FORMATS.get(kind.typeName()) in self.time_options
             return T.StringType() if is_formatted else kind
 
-        fields = [T.StructField(f.name, nested.retyped(f.dataType, readable)) for f in rows.schema]
+        stored = self._stored(rows)
+        fields = [
+            T.StructField(f.name, nested.retyped(f.dataType, readable)) if f.name in stored else f
+            for f in rows.schema
+        ]
         choices = [KEYS[role] for role in sorted(KEYS, key=lambda role: role != self.of)]
         keys = next((names for names in choices if set(names) <= set(rows.columns)), ())
         positions = tuple(map(rows.columns.index, keys))
@@ -111,20 +80,21 @@ class JsonOutput(TextSourceOutput):
     """JSON Lines: an object a line, nulls included, and times with microseconds.
 
     ``of`` says whether a graph's ``"vertices"`` or its ``"edges"`` are written, and
-    ``subdirectory`` where in ``path`` they go. Other options go to Spark's writer.
+    ``subdirectory`` where in ``path`` they go. ``partition_by`` names a column, or a list of them,
+    whose values become ``key=value`` directories. Other options go to Spark's writer.
     """
 
     source = "json"
     defaults: ClassVar[Mapping[str, Any]] = {"ignoreNullFields": False}
 
-    def printed(self, rows: DataFrame) -> DataFrame:
-        return rows.select(*(Value.of(rows, name).for_json().alias(name) for name in rows.columns))
+    def _cells(self, rows: DataFrame, names: list[str]) -> list[Column]:
+        return [Value.of(rows, name).for_json().alias(name) for name in names]
 
     def record(self, rows: DataFrame) -> Record:
         return self._record(rows)
 
     def difference(self, spark: SparkSession, data: Data, files: Iterator[InputFile]) -> str | None:
-        new, old = self.select(data).columns, dict[str, Any]()
+        new, old = self._stored(self.select(data)), dict[str, Any]()
         for line in sample_lines(spark, files):
             try:
                 old.update(json.loads(line).items())

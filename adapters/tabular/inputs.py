@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import replace
@@ -11,6 +12,7 @@ from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
 from sparkgraph.adapters.text import numbers
+from sparkgraph.adapters.text.partitions import Partitions, partitions_of
 from sparkgraph.engine.values import column
 from sparkgraph.errors import InputError
 from sparkgraph.io.column_names import Choice, distinct_names, pick_keys
@@ -26,7 +28,7 @@ from sparkgraph.io.input_files import (
 from sparkgraph.io.inputs import KEYS, InputContext, InputFormat, Reading, Role
 
 
-class _Tabular(InputFormat):
+class Tabular(InputFormat):
     """Rows with named columns, of which one is the id or two are an edge's ends."""
 
     def __init__(self, *, id: Choice = None, src: Choice = None, dst: Choice = None) -> None:
@@ -55,7 +57,7 @@ class _Tabular(InputFormat):
         return replace(result, frame=frame, notes=(f"{self}: {origins}.", *result.notes))
 
 
-class TableInput(_Tabular):
+class TableInput(Tabular):
     """A table or view of the catalog: Hive, Delta, Iceberg or any other that the session has.
 
     Args:
@@ -77,14 +79,14 @@ class TableInput(_Tabular):
         return Reading(spark.table(self.name))
 
 
-class TabularFiles(FileInput, _Tabular):
+class TabularFiles(FileInput, Tabular):
     format: str
 
     def __init__(
         self, path: Paths, *, id: Choice = None, src: Choice = None, dst: Choice = None
     ) -> None:
         FileInput.__init__(self, path)
-        _Tabular.__init__(self, id=id, src=src, dst=dst)
+        Tabular.__init__(self, id=id, src=src, dst=dst)
 
     def _reader(self, spark: SparkSession) -> DataFrameReader:
         # Without merging, a column that the first file lacks would vanish.
@@ -92,7 +94,40 @@ class TabularFiles(FileInput, _Tabular):
 
     def _read(self, spark: SparkSession, role: Role) -> Reading | None:
         files = list_files(spark, self.paths)
-        return Reading(self._scan(spark, files, role)) if files else None
+        if not files:
+            return None
+        partitions = partitions_of(files)
+        if not any(each and each.record for each in partitions):
+            return Reading(self._scan(spark, files, role))
+        groups: dict[str | None, tuple[Partitions | None, list[InputFile]]] = {}
+        for file, each in zip(files, partitions, strict=True):
+            groups.setdefault(each.base if each else None, (each, []))[1].append(file)
+        return Reading(self._united([self._scan_recorded(spark, *g) for g in groups.values()]))
+
+    def _scan_recorded(
+        self, spark: SparkSession, partitions: Partitions | None, files: list[InputFile]
+    ) -> DataFrame:
+        """Files below one directory, with their partitions' columns as they were written."""
+        reader, patterns = self._reader(spark), spark_paths(files)
+        if partitions is None:
+            return reader.load(patterns)
+        schema = reader.option("basePath", partitions.base).load(patterns).schema
+        frame = reader.schema(as_text(schema, partitions.names)).load(patterns)
+        values = {name: column(name) for name in schema.names}
+        values |= {name: partitions.value(name, column(name)) for name in partitions.names}
+        first = partitions.record.schema.names if partitions.record else []
+        order = dict.fromkeys(name for name in (*first, *values) if name in values)
+        return frame.select(*(values[name].alias(name) for name in order))
+
+    def _united(self, frames: list[DataFrame]) -> DataFrame:
+        kinds: dict[str, str] = {}
+        for name, kind in (each for frame in frames for each in frame.dtypes):
+            if (other := kinds.setdefault(name.lower(), kind)) != kind:
+                raise InputError(
+                    f"The column {name!r} of {self} is {other} in some files and {kind} in others. "
+                    "Read them as separate inputs."
+                )
+        return functools.reduce(lambda a, b: a.unionByName(b, allowMissingColumns=True), frames)
 
     def _scan(self, spark: SparkSession, files: list[InputFile], role: Role) -> DataFrame:
         frame = self._reader(spark).load(spark_paths(files))

@@ -8,10 +8,12 @@ from pyspark.sql import types as T
 
 from sparkgraph.adapters.tabular.inputs import TabularFiles, as_text
 from sparkgraph.adapters.tabular.json_ids import JsonId, integer_fields
+from sparkgraph.adapters.text import numbers
 from sparkgraph.adapters.text.checks import Checked, content, once
 from sparkgraph.adapters.text.lines import read_lines
 from sparkgraph.adapters.text.parsing import from_json_value, json_type
-from sparkgraph.adapters.text.recorded import recorded
+from sparkgraph.adapters.text.partitions import Partitions, partitions_of, records_with_partitions
+from sparkgraph.adapters.text.recorded import Record
 from sparkgraph.arguments import require_choice
 from sparkgraph.errors import InputError
 from sparkgraph.io.column_names import Choice
@@ -19,7 +21,6 @@ from sparkgraph.io.input_files import (
     InputFile,
     Paths,
     list_files,
-    refuse_partitions,
     spark_paths,
     strict_reader,
 )
@@ -34,7 +35,7 @@ class JsonInput(TabularFiles):
     What ``JsonOutput`` wrote comes back with its types. In other files, ids that are numbers are
     longs if all are integers that fit, such as ``2``, ``2.0`` or ``1e5``, and the rest are strings.
     A few words among integers, such as ``"NA"``, are bad lines. ``id_type``, which is ``"long"`` or
-    ``"string"``, overrides all that.
+    ``"string"``, overrides all that. The files may lie in ``key=value`` partitions.
     """
 
     format = "json"
@@ -65,13 +66,16 @@ class JsonInput(TabularFiles):
 
     def _read(self, spark: SparkSession, role: Role) -> Reading | None:
         files = list_files(spark, self.paths)
-        refuse_partitions(files)
+        found = partitions_of(files)
+        partitions = self._shared(files, found)
         lines = content(read_lines(spark, files))
-        schema, stated = _schema(spark, files)
+        schema, stated = _schema(spark, files, records_with_partitions(files, found))
         if not schema.names:
             Checked(lines, F.lit(_NO_OBJECT), self, skip=False)
             return None
-        keys = self._keys(schema.names, role)
+        named = self._from_directories(partitions, list(schema.names), role)
+        all_keys = self._keys(list(dict.fromkeys([*schema.names, *named])), role)
+        keys = [key for key in all_keys if key not in named]
         guessed = [key for key in keys if self.id_type or key not in stated]
         # Only Spark's word that all ids are longs spares them a closer look.
         is_plain = self.id_type != "string" and all(
@@ -81,12 +85,39 @@ class JsonInput(TabularFiles):
         # A value that does not fit a stated type would become null.
         mode = "FAILFAST" if stated and not self.skip_bad_lines else "PERMISSIVE"
         lines, problem = _parse(lines, as_text(schema, texts), keys, mode)
+        for key in (key for key in all_keys if key in named):
+            problem = problem.when(named[key].isNull(), f"its partition has no fitting {key!r}")
         checked, ids = self._check(lines, problem, texts)
         values = {name: _field(name) for name in schema.names}
         for name, kind in stated.items():
             values[name] = from_json_value(values[name], kind, "UTC")
-        frame = checked.good.select(*(value.alias(name) for name, value in (values | ids).items()))
+        values |= ids | named
+        frame = checked.good.select(*(value.alias(name) for name, value in values.items()))
         return Reading(frame, notes=checked.notes, skipped=checked.skipped)
+
+    def _shared(self, files: list[InputFile], found: list[Partitions | None]) -> Partitions | None:
+        """The partitions of the first file, which must be like those of the others."""
+        shapes = [(p.columns, p.record.time_zone if p.record else "") if p else None for p in found]
+        for file, shape in zip(files, shapes, strict=True):
+            if shape != shapes[0]:
+                raise InputError(
+                    f"{files[0]} and {file} are not partitioned alike. Read them separately."
+                )
+        return found[0] if found else None
+
+    def _from_directories(
+        self, partitions: Partitions | None, fields: list[str], role: Role
+    ) -> dict[str, Column]:
+        """The columns that the names of the files' directories hold."""
+        if partitions is None:
+            return {}
+        texts = {name: partitions.text(name, F.col("file")) for name in partitions.names}
+        values = {name: partitions.value(name, text) for name, text in texts.items()}
+        keys = self._keys(list(dict.fromkeys([*fields, *texts])), role) if self.id_type else []
+        for key in texts.keys() & keys:
+            text, is_long = texts[key], numbers.matches(texts[key], numbers.CANONICAL)
+            values[key] = F.when(is_long, text.cast("long")) if self.id_type == "long" else text
+        return values
 
     def _check(
         self, lines: DataFrame, problem: Column, keys: list[str]
@@ -110,10 +141,10 @@ class JsonInput(TabularFiles):
 
 
 def _schema(
-    spark: SparkSession, files: list[InputFile]
+    spark: SparkSession, files: list[InputFile], records: list[Record | None]
 ) -> tuple[T.StructType, dict[str, T.DataType]]:
     """The schema to parse with, and the fields' types that all the files' records agree on."""
-    records = list(dict.fromkeys(recorded(files)))
+    records = list(dict.fromkeys(records))
     schemas = [each.schema for each in records if each and each.format == "json"]
     fields = [field for schema in schemas for field in schema if len(schemas) == len(records)]
     stated = {field.name: field.dataType for field in fields}
@@ -121,7 +152,8 @@ def _schema(
     stated = {name: kind for name, kind in stated.items() if name not in disputed}
     kinds = {name: json_type(kind) for name, kind in stated.items()}
     if disputed or (files and not fields):
-        inferred = strict_reader(spark).option("mode", "DROPMALFORMED").json(spark_paths(files))
+        reader = strict_reader(spark).options(mode="DROPMALFORMED", recursiveFileLookup=True)
+        inferred = reader.json(spark_paths(files))
         kinds = {field.name: field.dataType for field in inferred.schema} | kinds
     return T.StructType([T.StructField(name, kind) for name, kind in kinds.items()]), stated
 

@@ -5,8 +5,9 @@ from __future__ import annotations
 import os
 import re
 from abc import abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 
 from pyspark.errors import AnalysisException, IllegalArgumentException
@@ -21,7 +22,7 @@ from sparkgraph.io.input_files import InputFile
 from sparkgraph.io.output import OutputFormat
 from sparkgraph.io.output_rows import Data
 from sparkgraph.io.recovery import NothingCommitted, readable_paths
-from sparkgraph.storage import paths
+from sparkgraph.storage import FileSystem, paths
 from sparkgraph.storage.base import first_line
 
 # How each binary format's first and last four bytes, put together, look.
@@ -30,6 +31,9 @@ _SIGNATURES = {"parquet": rb"(PAR[1E])\1", "orc": rb"ORC.ORC.", "SequenceFile": 
 
 class FileOutputFormat(OutputFormat):
     """A directory of part files. The tasks need no access but Spark's own."""
+
+    #: The columns whose ``key=value`` directories hold the part files, from the top down.
+    partition_by: tuple[str, ...] = ()
 
     def __init__(self, path: str | os.PathLike[str], *, subdirectory: str = "") -> None:
         self.path, self.subdirectory = os.fspath(path), subdirectory
@@ -49,10 +53,19 @@ class FileOutputFormat(OutputFormat):
         return None
 
     def check_append(self, job: JobContext, data: Data) -> None:
+        self._require_fit(job.spark, lambda files: self.difference(job.spark, data, files))
+
+    def _existing_files(self, spark: SparkSession) -> Iterator[InputFile]:
+        return _part_files(spark, paths.join(self.path, self.subdirectory), self.partition_by)
+
+    def _require_fit(
+        self, spark: SparkSession, difference: Callable[[Iterator[InputFile]], str | None]
+    ) -> None:
+        """Refuse an append if the directories that are there, or the files in them, differ."""
         directory = paths.join(self.path, self.subdirectory)
         try:
             with refusals(self):
-                found = self.difference(job.spark, data, _part_files(job.spark, directory))
+                found = difference(self._existing_files(spark))
         except InputError as error:
             raise OutputError(f"Cannot append to {directory}: {error}") from error
         if found:
@@ -85,26 +98,54 @@ class SparkFileOutput(FileOutputFormat):
             raise unseen(missing, self.path)
 
 
-def _part_files(spark: SparkSession, directory: str) -> Iterator[InputFile]:
-    """A directory's committed files that are not empty. Each is looked at only when asked for."""
+def _part_files(spark: SparkSession, directory: str, keys: Sequence[str]) -> Iterator[InputFile]:
+    """A directory's committed files. Each is looked at only when asked for.
+
+    They must lie in partitions by ``keys``. Empty files are left out.
+    """
     system, directory = storage.locate(spark, directory)
     try:
         patterns = readable_paths(spark, paths.escape_glob(directory))
     except NothingCommitted:
         return
     for found in (entry for pattern in patterns for entry in system.glob(pattern)):
-        names = system.names(found.path) if found.is_directory else [""]
-        for name in sorted(names, key=lambda name: name.startswith("part-")):
-            path = paths.join(found.path, name)
-            if paths.is_hidden(name) or not (entry := system.status(path)):
-                continue
-            if entry.is_directory:
-                raise InputError(
-                    f"it holds the directory {name}, and readers would not take files beside that "
-                    "for more of the same. Name the directory that the rows belong in."
-                )
-            if entry.size:
-                yield InputFile(system, path, entry.size)
+        if found.is_directory:
+            files = _files_below(system, found.path, keys)
+            yield from (replace(file, directory=(found.path, 0)) for file in files)
+        elif keys:
+            raise _not_partitioned(found.name, keys[0])
+        elif found.size:
+            yield InputFile(system, found.path, found.size)
+
+
+def _files_below(system: FileSystem, directory: str, keys: Sequence[str]) -> Iterator[InputFile]:
+    def is_expected(name: str) -> bool:
+        return name.lower().startswith(f"{keys[0].lower()}=" if keys else "part-")
+
+    for name in sorted(system.names(directory), key=is_expected):
+        path = paths.join(directory, name)
+        is_partition = "=" in name and not name.startswith(".")
+        if (paths.is_hidden(name) and not is_partition) or not (entry := system.status(path)):
+            continue
+        if keys and entry.is_directory and is_expected(name):
+            yield from _files_below(system, path, keys[1:])
+        elif keys and (entry.is_directory or entry.size):
+            raise _not_partitioned(name, keys[0])
+        elif entry.is_directory:
+            raise InputError(
+                f"it holds the directory {name}, and readers would not take files beside that "
+                "for more of the same. Name the directory that the rows belong in"
+                + (", or add its column to partition_by." if is_partition else ".")
+            )
+        elif entry.size:
+            yield InputFile(system, path, entry.size)
+
+
+def _not_partitioned(name: str, key: str) -> InputError:
+    return InputError(
+        f"it holds {name} where the partitions by {key!r} would go. Make partition_by agree with "
+        "what is there, or choose another path."
+    )
 
 
 def other_format(file: InputFile, wanted: str = "text") -> str | None:
@@ -116,10 +157,17 @@ def other_format(file: InputFile, wanted: str = "text") -> str | None:
     return f"the format of {paths.name(file.path)} is {found}, and this output's is {wanted}"
 
 
-def save_as(source: str, rows: DataFrame, directory: str, options: Mapping[str, Any]) -> None:
+def save_as(
+    source: str,
+    rows: DataFrame,
+    directory: str,
+    options: Mapping[str, Any],
+    partition_by: Sequence[str] = (),
+) -> None:
     """Write rows through one of Spark's file sources. Options that are None are left out."""
     given = {key: value for key, value in options.items() if value is not None}
-    rows.write.format(source).options(**given, **SAFE_TASK_COMMITS).save(directory)
+    writer = rows.write.format(source).options(**given, **SAFE_TASK_COMMITS)
+    writer.save(directory, partitionBy=list(partition_by) or None)
 
 
 @contextmanager

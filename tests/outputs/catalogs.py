@@ -23,10 +23,7 @@ from tests.conftest import QUICK
 from tests.outputs.frames import failing, ids
 from tests.outputs.jobs import at_step
 from tests.outputs.killer import die
-from tests.servers import maven
-
-# Each build of Delta Lake serves one release of Spark, and there is none for 4.3.
-DELTA = {"3.5": "io.delta:delta-spark_2.12:3.2.0"}.get(pyspark.__version__[:3])
+from tests.servers import delta as delta_lake
 
 
 def table_ids(spark, name):
@@ -131,18 +128,19 @@ def hive():
     )
     spark.sql(f"INSERT INTO sales.calls {CALLS}")
     check_input(spark, "sales.calls", "hive")
+    for format in ("hive", "parquet"):
+        output = TableOutput(f"sales.{format}", format=format, partition_by="caller")
+        sg.write(spark.table("sales.calls").select("year", "caller"), output)
+        assert sorted(spark.table(output.name).collect()) == [
+            (2025, "007"),
+            (2026, "7"),
+            (2026, "9"),
+        ]
     die_while_writing(spark, TableOutput("killed", format="hive"), "error")
 
 
 def delta():
-    spark = session(
-        {
-            "spark.driver.extraClassPath": f"{maven.jars(DELTA)[0].parent}/*",
-            "spark.sql.extensions": "io.delta.sql.DeltaSparkSessionExtension",
-            "spark.sql.catalog.spark_catalog": "org.apache.spark.sql.delta.catalog.DeltaCatalog",
-            "spark.databricks.delta.snapshotPartitions": "1",
-        }
-    )
+    spark = session(delta_lake.settings())
     output = TableOutput("ranks", format="delta")
     check_creation(spark, output)
     with pytest.raises(OutputError, match="no 2"):

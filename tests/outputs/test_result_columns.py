@@ -8,7 +8,8 @@ import pytest
 from sparkgraph.errors import OutputError
 from sparkgraph.jobs import arguments
 from sparkgraph.jobs.algorithm_job import plan
-from sparkgraph.jobs.result_columns import RESULT_COLUMNS
+from sparkgraph.jobs.algorithms import ALGORITHMS
+from sparkgraph.jobs.result_columns import RESULT_COLUMNS, VALUE_COLUMN
 from tests.outputs.frames import text_in
 
 
@@ -53,6 +54,7 @@ def test_the_columns_are_those_that_the_commands_give(spark, tmp_path):
         "breadth-first-search": "--source 1",
         "landmark-distances": "--landmark 2",
         "find-cycles": "--max-length 2",
+        "stable-ids": f"--previous {tmp_path}/labels",
     }
 
     def outline(frame):
@@ -62,3 +64,7 @@ def test_the_columns_are_those_that_the_commands_give(spark, tmp_path):
     with jobs[0].read(spark) as graph:
         for each in jobs:
             assert outline(each.compute(graph)) == outline(spark.createDataFrame([], each.columns))
+        for name, value in VALUE_COLUMN.items():
+            each = job(f"{name} --edges {tmp_path}/e {flags.get(name, '')}")
+            assert each.compute(graph).columns == ["id", value]
+    assert {*RESULT_COLUMNS, *VALUE_COLUMN} == set(ALGORITHMS)

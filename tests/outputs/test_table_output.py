@@ -11,9 +11,10 @@ from sparkgraph.adapters.tabular import ParquetOutput, TableOutput
 from sparkgraph.errors import ArgumentError, OutputError
 from sparkgraph.io import check_outputs
 from sparkgraph.io.write import write
-from tests.outputs.catalogs import DELTA, check_table_without_transactions, table_ids
+from tests.outputs.catalogs import check_table_without_transactions, table_ids
 from tests.outputs.frames import ids
 from tests.outputs.killer import run_until_killed
+from tests.servers import delta
 
 
 @pytest.mark.connect
@@ -67,7 +68,7 @@ def test_hive_tables_in_and_out(tmp_path):
 
 @pytest.mark.slow
 @pytest.mark.oldest
-@pytest.mark.skipif(DELTA is None, reason="runs on Spark 3.5")
+@pytest.mark.skipif(not delta.ARTIFACT, reason=delta.ABSENT)
 @pytest.mark.classic
 def test_delta_tables_in_and_out(tmp_path):
     run_until_killed("-m", "tests.outputs.catalogs", "delta", cwd=tmp_path)

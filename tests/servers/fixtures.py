@@ -5,19 +5,34 @@ import os
 import fsspec
 import pytest
 
+from tests.servers import delta, standalone
 from tests.servers import hdfs as hdfs_server
 from tests.servers import s3 as s3_server
-from tests.servers import standalone
 
 os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
 
 
+def pytest_addoption(parser):
+    parser.addoption("--delta", action="store_true", help="run only the tests on Delta Lake")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(config, items):
+    """Delta Lake changes a session's catalog, so its tests and the others run apart."""
+    if config.option.delta and not delta.ARTIFACT:
+        raise pytest.UsageError(delta.ABSENT)
+    items[:] = [t for t in items if bool(t.get_closest_marker("delta")) == config.option.delta]
+
+
 def pytest_configure(config):
+    config.addinivalue_line("markers", "delta: needs Delta Lake, and runs only with --delta")
     config.addinivalue_line("markers", "s3a: asks for the s3a fixture while it runs")
 
 
 def spark_settings(tests):
-    """What the session must be started with for these tests: S3A's jars, if one needs them."""
+    """What the session must be started with for these tests: Delta's or S3A's jars, or none."""
+    if any(test.get_closest_marker("delta") for test in tests):
+        return delta.settings()
     if not any("s3a" in test.fixturenames or test.get_closest_marker("s3a") for test in tests):
         return {}
     return {"spark.driver.extraClassPath": s3_server.class_path()}
