@@ -163,5 +163,5 @@ def _built(kind: Any, first: str | int, options: Mapping[str, Any]) -> Any:
     try:
         inspect.signature(kind).bind(first, **options)
     except TypeError as error:
-        raise ArgumentError(f"{kind.__name__} is {error}. Pass it by keyword.") from None
+        raise ArgumentError(f"The options do not suit {kind.__name__}: {error}.") from None
     return kind(first, **options)

@@ -51,7 +51,7 @@ def _add_job(command: Parser, row: Algorithm) -> None:
     command.set_defaults(style="algorithm", result_format=None, **dict.fromkeys(FLAGS))
     command.usage = "%(prog)s --edges LOCATION [--output LOCATION] [OPTION ...]"
     add = command.add_argument_group("input").add_argument
-    where = "paths, globs, Hadoop URIs, table:NAME, or hbase:// or accumulo://HOST:PORT/TABLE"
+    where = "paths, globs, URIs, delta:PATH, table:NAME, or hbase:// or accumulo://HOST:PORT/TABLE"
     several: dict[str, Any] = {
         "metavar": "LOCATION",
         "nargs": "+",

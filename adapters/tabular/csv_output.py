@@ -88,7 +88,7 @@ class CsvOutput(TextSourceOutput):
             cells[0] = F.when(cells[0].startswith("\ufeff"), lost).otherwise(cells[0])
         if len(cells) == 1 and not (self.options.get("nullvalue") or self._is_set("quoteall")):
             why = (
-                f"{names[0]!r} is the only column in the files, so its null would be an empty line, "
+                f"{names[0]!r} is the only column in the files, so a null would be an empty line, "
                 "which readers skip. Pass nullValue=, or write Parquet or JSON Lines."
             )
             cells[0] = F.coalesce(cells[0], failure(OutputError, F.lit(why)))

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from py4j.protocol import Py4JJavaError
-from pyspark.errors import PySparkException
+from pyspark.errors import AnalysisException, IllegalArgumentException, PySparkException
 from pyspark.sql import DataFrame, SparkSession
 
 from sparkgraph.adapters.tabular.inputs import Tabular
@@ -19,7 +19,6 @@ from sparkgraph.adapters.tabular.partitioning import (
 from sparkgraph.errors import ArgumentError, InputError, OutputError
 from sparkgraph.io.column_names import Choice
 from sparkgraph.io.committer import JobContext, OutputCommitter, Receipt
-from sparkgraph.io.file_output import refusals
 from sparkgraph.io.input_files import strict_reader
 from sparkgraph.io.inputs import Reading, Role
 from sparkgraph.io.output import OutputFormat
@@ -36,6 +35,7 @@ _NO_TABLE = (
     "DELTA_SCHEMA_NOT_SET",
 )
 _NO_DELTA = ("DATA_SOURCE_NOT_FOUND", "DELTA_CONFIGURE_SPARK_SESSION")
+_CREATED_MEANWHILE = ("DELTA_PATH_EXISTS", "DELTA_PROTOCOL_CHANGED", "ProtocolChangedException")
 _SET_UP = (
     "this session has no Delta Lake. Start it with the delta-spark package for its version of "
     "Spark in spark.jars.packages, with spark.sql.extensions set to "
@@ -175,14 +175,16 @@ class _DeltaCommitter(OutputCommitter):
         by = partition_columns(rows, output.partition_by) or None
         # Delta's own "ignore" would not say whether it wrote.
         mode = "error" if job.mode == "ignore" else job.mode
-        with refusals(self):
-            try:
-                rows.write.save(self.path, "delta", mode, by, **output.options)
-            except _SPARK_ERRORS as error:
-                lost = ("DELTA_PATH_EXISTS", "DELTA_PROTOCOL_CHANGED", "ProtocolChangedException")
-                if mode == "error" and _is_one_of(error, lost) and not self.check(job):
-                    return False
+        try:
+            rows.write.save(self.path, "delta", mode, by, **output.options)
+        except _SPARK_ERRORS as error:
+            if mode == "error" and _is_one_of(error, _CREATED_MEANWHILE) and not self.check(job):
+                return False
+            if not isinstance(error, AnalysisException | IllegalArgumentException):
                 raise
+            # Only Delta's later lines say what differs, and which option allows it.
+            why = " ".join(str(error).partition("JVM stacktrace")[0].split())
+            raise OutputError(f"Cannot write {self}: {why}") from error
         return True
 
 

@@ -89,12 +89,13 @@ class SourceOutput(SparkFileOutput):
         if job.mode == "append":
             self._require_fit(job.spark, _reach_a_file)
         elif job.mode == "overwrite" and self.partition_by:
-            self._refuse_dynamic_overwrite(job.spark)
+            self._refuse_dynamic_overwrite(job)
 
-    def _refuse_dynamic_overwrite(self, spark: SparkSession) -> None:
-        if not expects_dynamic_overwrite(spark, self.options):
+    def _refuse_dynamic_overwrite(self, job: JobContext) -> None:
+        if not expects_dynamic_overwrite(job.spark, self.options):
             return
-        system, directory = storage.locate(spark, paths.join(self.path, self.subdirectory))
+        self.get_output_committer().recover(job)  # A decided commit's partitions count.
+        system, directory = storage.locate(job.spark, paths.join(self.path, self.subdirectory))
         if any("=" in name for name in system.names(directory)):
             instead = "To replace one, write to its own directory; for several, use DeltaOutput."
             raise would_delete_partitions(directory, instead)

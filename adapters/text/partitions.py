@@ -20,6 +20,7 @@ from pyspark.sql import types as T
 from sparkgraph.adapters.text import numbers
 from sparkgraph.adapters.text.parsing import parsed
 from sparkgraph.adapters.text.recorded import Record, recorded
+from sparkgraph.errors import StorageError
 from sparkgraph.io.commit.job_files import RECORDS
 from sparkgraph.io.input_files import InputFile
 from sparkgraph.storage import FileSystem, paths
@@ -107,9 +108,15 @@ def _above(file: InputFile) -> Iterator[str]:
 def _own_records(files: Sequence[InputFile]) -> dict[InputFile, tuple[str, Record]]:
     """The root and the record of each file that a partitioned write left."""
     systems = {root: file.system for file in files for root in _above(file)}
+    named = {file.directory[0] for file in files if file.directory}
 
     def names(root: str) -> set[str]:
-        return set(systems[root].names(paths.join(root, RECORDS)))
+        try:
+            return set(systems[root].names(paths.join(root, RECORDS)))
+        except StorageError:
+            if named.intersection(paths.lineage(root)):
+                raise
+            return set()  # Access may be granted for one partition only.
 
     def read(place: tuple[str, str]) -> Record:
         path = paths.join(place[0], RECORDS, place[1])

@@ -111,7 +111,7 @@ class WithoutEdges(VertexInputFormat):
     [
         ({}, "no input"),
         ({"edges": []}, "empty list"),
-        ({"edges": "edges.txt"}, r"EdgeList\(path\)"),
+        ({"edges": 7}, r"EdgeList\(path\)"),
         ({"vertices": Listed()}, "Pass it as edges="),
         ({"vertices": WithoutEdges()}, "need a column 'edges'"),
         ({"edges": Listed(schema="a long, b long")}, "no column 'src'"),

@@ -48,7 +48,7 @@ def test_partitioned_csv(spark, save, tmp_path):
 
 def test_a_delta_directory_is_not_read_as_files(spark, save, save_table, tmp_path):
     save_table("d/a.parquet", id=[1]), save("{}", "d/_delta_log/0.json")
-    with pytest.raises(InputError, match=r"Delta table.*TableInput"):
+    with pytest.raises(InputError, match=r"Delta table.*DeltaInput"):
         load(spark, tabular.ParquetInput(tmp_path / "d"))
 
 

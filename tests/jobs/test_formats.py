@@ -39,6 +39,8 @@ from tests.jobs.helpers import written
         ("output", "ranks", None, "IdWithValue", None),
         ("output", "ranks.csv", None, "CsvOutput", None),
         ("output", "ranks", "Parquet", "ParquetOutput", None),
+        ("edges", "delta:s3a://lake/a.csv", None, "DeltaInput", "s3a://lake/a.csv"),
+        ("output", "ranks.delta", None, "DeltaOutput", None),
         ("output", "table:ranks", None, "TableOutput", "ranks"),
     ],
 )

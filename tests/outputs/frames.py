@@ -7,6 +7,8 @@ from pyspark.sql import functions as F
 from sparkgraph.errors import OutputError
 from sparkgraph.failures import failure
 
+DYNAMIC = "spark.sql.sources.partitionOverwriteMode", "dynamic"
+
 
 def ids(spark, *values):
     return spark.range(len(values), numPartitions=2).select(
@@ -17,6 +19,15 @@ def ids(spark, *values):
 def failing(rows):
     """The task with the id 2 always fails."""
     return rows.where((F.col("id") != 2) | failure(OutputError, F.lit("no 2")).isNull())
+
+
+def days(spark, *pairs):
+    return spark.sql(f"VALUES {', '.join(map(repr, pairs))}").toDF("id", "day")
+
+
+def never(frame):
+    """The frame, which fails if it is evaluated."""
+    return frame.where("raise_error(string(rand())) IS NULL")
 
 
 def frame(spark, rows, schema):

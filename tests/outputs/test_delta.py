@@ -7,12 +7,11 @@ from pyarrow import parquet
 
 import sparkgraph as sg
 from sparkgraph import storage
-from sparkgraph.adapters.tabular import DeltaInput, DeltaOutput, TableOutput
+from sparkgraph.adapters.tabular import DeltaInput, DeltaOutput, TableOutput, delta
 from sparkgraph.errors import ArgumentError, InputError, OutputError
 from sparkgraph.io import check_outputs, read_vertices
 from tests.inputs.helpers import rows
-from tests.outputs.frames import failing, ids, setting
-from tests.outputs.test_partitions import DYNAMIC, days, never
+from tests.outputs.frames import DYNAMIC, days, failing, ids, never, setting
 
 
 def current(table):
@@ -37,13 +36,26 @@ def test_the_four_modes_with_only_sparks_access(spark, tmp_path, monkeypatch):
         sg.write(never(ids(spark, 1)), location)
     assert not sg.write(never(ids(spark, 1)), location, mode="ignore")
     assert sg.write(ids(spark, 1), location, mode="append")
-    with pytest.raises(OutputError, match="Cannot write the Delta table.*(?i:mismatch)"):
+    with pytest.raises(OutputError, match=r"Cannot write the Delta table.*mergeSchema"):
         sg.write(never(ids(spark, 1).selectExpr("id", "1 AS more")), location, mode="append")
     assert current(table) == [1, 7]
     itself = read_vertices(spark, DeltaInput(table))
     assert sg.write(itself.selectExpr("id + 10 AS id"), location, mode="overwrite")
     assert current(table) == [11, 17]
     assert rows(read_vertices(spark, DeltaInput(table, version=0))) == [(7,)]
+
+
+@pytest.mark.delta
+def test_a_table_that_appears_after_the_last_check(spark, tmp_path, monkeypatch):
+    output, columns = DeltaOutput(tmp_path / "t"), delta.partition_columns
+
+    def after_a_rival(rows, names):
+        ids(spark, 5).write.save(output.path, "delta")
+        return columns(rows, names)
+
+    monkeypatch.setattr(delta, "partition_columns", after_a_rival)
+    assert not sg.write(ids(spark, 1), output, mode="ignore")
+    assert current(tmp_path / "t") == [5]
 
 
 @pytest.mark.delta

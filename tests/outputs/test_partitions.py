@@ -2,6 +2,7 @@
 
 import json
 
+import duckdb
 import pandas as pd
 import pyarrow.dataset
 import pytest
@@ -20,10 +21,12 @@ from sparkgraph.adapters.tabular import (
     ParquetOutput,
     TableOutput,
 )
+from sparkgraph.adapters.text.partitions import partitions_of
 from sparkgraph.errors import ArgumentError, InputError, OutputError
 from sparkgraph.io import check_outputs, read_edges, read_vertices
+from sparkgraph.io.input_files import list_files
 from tests.inputs.helpers import EVERYWHERE, rows
-from tests.outputs.frames import setting
+from tests.outputs.frames import DYNAMIC, days, never, setting
 from tests.outputs.test_unshared_disks import without_the_second_task
 from tests.outputs.values import cycling, exactly, texts
 
@@ -35,16 +38,6 @@ FORMATS = {
 }
 KINDS = ["boolean", "int", "double", "decimal(38,20)", "date", "timestamp", "timestamp_ntz"]
 TEXTS = ["007", "7", None, "a/b", "=x", "'=x", "%41 +é😀", " ", "a\nb", "..", "*[x]{y}\\", "null"]
-DYNAMIC = "spark.sql.sources.partitionOverwriteMode", "dynamic"
-
-
-def days(spark, *pairs):
-    return spark.sql(f"VALUES {', '.join(map(repr, pairs))}").toDF("id", "day")
-
-
-def never(frame):
-    """The frame, which fails if it is evaluated."""
-    return frame.where("raise_error(string(rand())) IS NULL")
 
 
 def directories(folder):
@@ -89,7 +82,6 @@ def test_a_row_that_is_null_but_for_its_partition(spark, tmp_path):
 
 
 def test_other_programs_read_the_partitions(spark, tmp_path):
-    duckdb = pytest.importorskip("duckdb")
     expected = [(1, "a/b"), (2, "=x"), (3, "a/b")]
     formats = ["parquet", "csv", "json"]
     data = days(spark, *expected)
@@ -185,6 +177,19 @@ def test_json_partitions_of_other_programs(spark, tmp_path):
     (tmp_path / "stray").write_text(json.dumps({"dst": 5}))
     with pytest.raises(InputError, match="not partitioned alike"):
         read_edges(spark, JsonInput(tmp_path))
+
+
+def test_one_partition_is_read_without_access_to_the_directory_above(tmp_path, monkeypatch):
+    def refuse(*_):
+        raise sg.StorageError("Access denied.")
+
+    (tmp_path / "day=1").mkdir()
+    (tmp_path / "day=1" / "a").write_text("1")
+    one, whole = (list_files(None, [str(path)]) for path in (tmp_path / "day=1", tmp_path))
+    monkeypatch.setattr(type(one[0].system), "names", refuse)
+    assert partitions_of(one) == [None]
+    with pytest.raises(sg.StorageError):
+        partitions_of(whole)
 
 
 def test_unsuitable_arguments():
