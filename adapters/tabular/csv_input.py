@@ -46,7 +46,5 @@ class CsvInput(FileInput):
         needs_spark = bool(sparks) or any(file.partitions for file in files)
         if needs_spark and (unusable := ours.keys() & _OF_LINES):
             raise ArgumentError(f"{self} needs Spark's CSV reader, which has no {min(unusable)}=.")
-        if len(bases := {f.directory[0] for f in files if f.directory and f.partitions}) == 1:
-            sparks["basePath"] = bases.pop()  # Spark may be given only some of the files.
         options = Options(self.keys[context.role], header=True, **{"comments": False, **ours})
         return read_list(context.spark, files, options, self, sparks if needs_spark else None)

@@ -145,7 +145,7 @@ class SourceOutput(SparkFileOutput):
                 below = self._a_partition(job) or placeholder([record.schema[n] for n in names])
                 stored = rows.select(*self._cells(rows, self._stored(rows)))
                 parts = save_empty(stored, paths.join(directory, below), self.save, self.path)
-        write_record(system, directory, parts, record)
+        write_record(system, directory, len(names), parts, record)
         return [Receipt(output, 0, directory)]
 
     def _a_partition(self, job: JobContext) -> str | None:

@@ -1,8 +1,10 @@
 """The columns that ``key=value`` directories hold, and their types.
 
 A directory's name does not say whether ``7`` is a number or text. So a partitioned write leaves one
-record of all its columns, ``.sparkgraph/_UUID.record``, above the partitions. The underscore hides
-it from Spark's readers, even if they are given ``path/*``.
+record of all its columns beside its topmost partitions. For one partition column that is
+``.sparkgraph/_/_/UUID.record``, and each further column adds a ``_``. The ``*`` of Spark's readers
+matches hidden names, and no pattern that finds the part files reaches that deep. Every later
+release must read what this one writes.
 """
 
 from __future__ import annotations
@@ -65,14 +67,20 @@ def _unescaped(text: Column) -> Column:
     return F.url_decode(F.replace(lone, F.lit("+"), F.lit("%2B")))
 
 
-def write_record(system: FileSystem, root: str, parts: Iterable[str], record: Record) -> None:
-    """Leave the record of some part files in the directory that holds their partitions."""
-    for name in set(map(_record_name, parts)):
-        system.write(paths.join(root, RECORDS, name), record.encode())
+def write_record(
+    system: FileSystem, root: str, depth: int, parts: Iterable[str], record: Record
+) -> None:
+    """Leave the record of some part files, which lie ``depth`` partitions below ``root``."""
+    for name in set(filter(None, map(_record_name, parts))):
+        system.write(paths.join(_record_directory(root, depth), name), record.encode())
+
+
+def _record_directory(root: str, depth: int) -> str:
+    return paths.join(root, RECORDS, *"_" * (depth + 1))
 
 
 def _record_name(part: str) -> str:
-    return f"_{found[0]}.record" if (found := _UUID.search(paths.name(part))) else "_.record"
+    return f"{found[0]}.record" if (found := _UUID.search(paths.name(part))) else ""
 
 
 def partitions_of(files: Sequence[InputFile]) -> list[Partitions | None]:
@@ -107,32 +115,36 @@ def _above(file: InputFile) -> Iterator[str]:
 
 def _own_records(files: Sequence[InputFile]) -> dict[InputFile, tuple[str, Record]]:
     """The root and the record of each file that a partitioned write left."""
-    systems = {root: file.system for file in files for root in _above(file)}
+    candidates = [
+        (file, root, _record_directory(root, depth))
+        for file in files
+        for depth, root in enumerate(_above(file), 1)
+        if _record_name(file.path)
+    ]
+    systems = {directory: file.system for file, _, directory in candidates}
     named = {file.directory[0] for file in files if file.directory}
 
-    def names(root: str) -> set[str]:
+    def names(directory: str) -> set[str]:
         try:
-            return set(systems[root].names(paths.join(root, RECORDS)))
+            return set(systems[directory].names(directory))
         except StorageError:
-            if named.intersection(paths.lineage(root)):
+            if named.intersection(paths.lineage(directory)):
                 raise
             return set()  # Access may be granted for one partition only.
 
-    def read(place: tuple[str, str]) -> Record:
-        path = paths.join(place[0], RECORDS, place[1])
-        return Record.decode(systems[place[0]].read(path), path)
+    def read(path: str) -> Record:
+        return Record.decode(systems[paths.parent(path)].read(path), path)
 
     with ThreadPoolExecutor(16) as pool:
         listed = dict(zip(systems, pool.map(names, systems), strict=True))
         places = {
-            file: (root, name)
-            for file in files
-            for root in _above(file)
-            if (name := _record_name(file.path)) in listed[root]
+            file: (root, paths.join(directory, name))
+            for file, root, directory in candidates
+            if (name := _record_name(file.path)) in listed[directory]
         }
-        distinct = list(set(places.values()))
+        distinct = list({path for _, path in places.values()})
         records = dict(zip(distinct, pool.map(read, distinct), strict=True))
-    return {file: (place[0], records[place]) for file, place in places.items()}
+    return {file: (root, records[path]) for file, (root, path) in places.items()}
 
 
 def _values(base: str, file: InputFile) -> Iterator[tuple[str, str]]:

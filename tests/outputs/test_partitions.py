@@ -1,6 +1,7 @@
 """Outputs with ``partition_by``: what is written, what is refused, and what is read back."""
 
 import json
+import uuid
 
 import duckdb
 import pandas as pd
@@ -93,7 +94,8 @@ def test_other_programs_read_the_partitions(spark, tmp_path):
         assert sorted(zip(*table.to_pydict().values(), strict=True)) == expected
         assert sorted(duckdb.sql(f"FROM '{out}/**/*.{format}'").fetchall()) == expected
     assert sorted(pd.read_parquet(tmp_path / "out.parquet").itertuples(index=False)) == expected
-    assert rows(spark.read.parquet(f"{tmp_path}/out.parquet/*")) == [(1,), (2,), (3,)]
+    for stars in ("*", "*/*"):
+        assert rows(spark.read.parquet(f"{tmp_path}/out.parquet/{stars}")) == [(1,), (2,), (3,)]
 
 
 @pytest.mark.connect
@@ -184,7 +186,7 @@ def test_one_partition_is_read_without_access_to_the_directory_above(tmp_path, m
         raise sg.StorageError("Access denied.")
 
     (tmp_path / "day=1").mkdir()
-    (tmp_path / "day=1" / "a").write_text("1")
+    (tmp_path / "day=1" / f"part-00000-{uuid.uuid4()}").write_text("1")
     one, whole = (list_files(None, [str(path)]) for path in (tmp_path / "day=1", tmp_path))
     monkeypatch.setattr(type(one[0].system), "names", refuse)
     assert partitions_of(one) == [None]
