@@ -97,7 +97,7 @@ class JsonInput(TabularFiles):
 
     def _shared(self, files: list[InputFile], found: list[Partitions | None]) -> Partitions | None:
         """The partitions of the first file, which must be like those of the others."""
-        shapes = [(p.columns, p.record.time_zone if p.record else "") if p else None for p in found]
+        shapes = [(each.columns, each.time_zone) if each else None for each in found]
         for file, shape in zip(files, shapes, strict=True):
             if shape != shapes[0]:
                 raise InputError(

@@ -49,10 +49,16 @@ class Partitions:
     def names(self) -> list[str]:
         return [field.name for field in self.columns]
 
+    @property
+    def time_zone(self) -> str:
+        """That of the timestamps in the directories' names, if there are any."""
+        has_times = any(isinstance(field.dataType, T.TimestampType) for field in self.columns)
+        return self.record.time_zone if self.record and has_times else ""
+
     def value(self, name: str, text: Column) -> Column:
         """A column's value, from its text in a directory's name."""
         kind = self.columns[self.names.index(name)].dataType
-        return parsed(text, kind, self.record.time_zone if self.record else "")
+        return parsed(text, kind, self.time_zone)
 
     def text(self, name: str, uri: Column) -> Column:
         """A column's text, from a file's URI, for scans that know nothing of partitions."""

@@ -168,6 +168,17 @@ def test_appending_to_the_partitions_of_spark(spark, tmp_path, format):
     assert rows(read_vertices(spark, source(out))) == [(1, "007"), (2, "7")]
 
 
+def test_appends_from_other_time_zones(spark, tmp_path):
+    data = spark.sql("SELECT 1 AS id, 2 AS day, timestamp'2024-01-01 00:00:00Z' AS at")
+    for zone in ("UTC", "Asia/Tokyo"):
+        with setting(spark, "spark.sql.session.timeZone", zone):
+            sg.write(
+                data, tmp_path / "o.json", tmp_path / "o.csv", partition_by="day", mode="append"
+            )
+    for source in (JsonInput(tmp_path / "o.json"), CsvInput(tmp_path / "o.csv")):
+        assert exactly(read_vertices(spark, source)) == exactly(data.union(data))
+
+
 def test_json_partitions_of_other_programs(spark, tmp_path):
     for path, dst in [("src=1/k=50%/a", 2), ("src=2/k=%C3%A9=/a", 3), ("src=07/k=x/a", 4)]:
         (tmp_path / path).parent.mkdir(parents=True)
