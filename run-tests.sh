@@ -8,6 +8,13 @@ source "$(dirname "${BASH_SOURCE[0]}")/scripts/environment.sh"
 
 need_java
 need_maven
-use_venv test
+if has_kerberos; then
+    use_venv test,kerberos
+else
+    echo "sparkgraph: the tests that need a KDC will be left out." \
+        "For those: apt install ${kerberos_packages[*]}" >&2
+    use_venv test
+    set -- --no-kerberos "$@"
+fi
 cd "$root"
 exec python -m pytest -n 2 --dist loadgroup --no-loadscope-reorder "$@"

@@ -16,6 +16,7 @@ Run a graph algorithm on Spark, and publish its result all at once or not at all
   sparkgraph pagerank --edges follows.csv --output ranks"""
 _EPILOG = """\
 also:
+  sparkgraph doctor [LOCATION]          try the setup, and say what to set
   sparkgraph MODULE:NAME --edges ...    your own program or function
   sparkgraph CLASS -vif ... -vip ...    Giraph's command line; see sparkgraph -la
 

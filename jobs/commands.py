@@ -23,8 +23,10 @@ def run(options: Namespace, *, debug: bool) -> bool:
     catalog = False
     if options.style == "recover":
         work = functools.partial(_recover, options)
-        if options.location.startswith("table:"):
-            raise ArgumentError("A table commits through its catalog, and needs no recovery.")
+        if options.location.startswith(("table:", "delta:")):
+            raise ArgumentError(
+                "A table commits through its catalog or its log, and needs no recovery."
+            )
         if not (options.lease or 0) >= 0:
             raise ArgumentError(f"--lease must be 0 or more seconds, not {options.lease:g}.")
         if stores.adapter(options.location):

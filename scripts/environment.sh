@@ -23,6 +23,21 @@ need_maven() {
         fail "the servers are fetched with Maven: install it (apt install maven, brew install maven)."
 }
 
+kerberos_packages=(gcc python3-dev libkrb5-dev krb5-kdc krb5-admin-server krb5-user)
+
+has_kerberos() {
+    local program
+    for program in cc krb5-config krb5kdc kadmin.local kinit; do
+        PATH=$PATH:/usr/sbin command -v "$program" >/dev/null || return
+    done
+}
+
+need_kerberos() {
+    has_kerberos ||
+        fail "secured stores are tested with MIT Kerberos, and gssapi is compiled against it:" \
+            "install both (apt install ${kerberos_packages[*]})."
+}
+
 # use_venv [EXTRA]: put first on PATH an environment that holds this checkout and that extra.
 # It is installed again only when the requirements have changed.
 use_venv() {

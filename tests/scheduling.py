@@ -14,6 +14,7 @@ _QUICK_ON_SPARK = "tests/test_examples.py::test_the_readme"
 
 def pytest_addoption(parser):
     parser.addoption("--quick", action="store_true", help="run a subset that needs no server")
+    parser.addoption("--no-kerberos", action="store_true", help="leave out what needs a KDC")
 
 
 def _needs(test):
@@ -55,6 +56,7 @@ def pytest_collection_modifyitems(config, items):
     for chosen, wanted in (
         (config.option.quick, _is_quick),
         (config.option.connect, _uses_session),
+        (config.option.no_kerberos, lambda test: "realm" not in test.fixturenames),
     ):
         if chosen:
             config.hook.pytest_deselected(items=[test for test in items if not wanted(test)])

@@ -55,10 +55,13 @@ def test_the_command_says_so_in_one_line_and_still_has_its_help(problem, start, 
     assert "pagerank" in run("--help").out
 
 
-def test_only_remote_storage_imports_fsspec(tmp_path):
+def test_only_remote_storage_imports_fsspec_and_nothing_needs_py4j(tmp_path):
+    """pyspark-client comes without Py4J. This PySpark needs it, and so is imported first."""
     names = {name.removesuffix(".py").replace("/", ".") for name in source_modules()}
-    names = {name.removesuffix(".__init__") for name in names} - {"sparkgraph.storage.remote"}
-    code = f"import sys; sys.modules['fsspec'] = None; import {', '.join(names)}"
+    names = {name.removesuffix(".__init__") for name in names}
+    names -= {"sparkgraph.storage.remote", "sparkgraph.storage.webhdfs"}
+    lacking = "sys.modules.update(dict.fromkeys(['fsspec', 'py4j', 'py4j.protocol']))"
+    code = f"import sys, pyspark.sql; {lacking}; import {', '.join(names)}"
     outcome = process(sys.executable, "-c", code, cwd=tmp_path)
     assert outcome.status == 0, outcome.err
 

@@ -6,7 +6,6 @@ import os
 from collections.abc import Sequence
 from typing import Any
 
-from py4j.protocol import Py4JJavaError
 from pyspark.errors import AnalysisException, IllegalArgumentException, PySparkException
 from pyspark.sql import DataFrame, SparkSession
 
@@ -23,7 +22,8 @@ from sparkgraph.io.input_files import strict_reader
 from sparkgraph.io.inputs import Reading, Role
 from sparkgraph.io.output import OutputFormat
 from sparkgraph.io.output_rows import Data, check_part
-from sparkgraph.storage import paths
+from sparkgraph.jvm import Py4JJavaError
+from sparkgraph.storage import paths, spark_path
 from sparkgraph.storage.base import first_line
 
 _SPARK_ERRORS = (Py4JJavaError, PySparkException)
@@ -176,7 +176,7 @@ class _DeltaCommitter(OutputCommitter):
         # Delta's own "ignore" would not say whether it wrote.
         mode = "error" if job.mode == "ignore" else job.mode
         try:
-            rows.write.save(self.path, "delta", mode, by, **output.options)
+            rows.write.save(spark_path(job.spark, self.path), "delta", mode, by, **output.options)
         except _SPARK_ERRORS as error:
             if mode == "error" and _is_one_of(error, _CREATED_MEANWHILE) and not self.check(job):
                 return False
@@ -197,7 +197,7 @@ def _table_path(path: str | os.PathLike[str]) -> str:
 
 
 def _load(spark: SparkSession, path: str, **options: Any) -> DataFrame:
-    table = strict_reader(spark).load(path, "delta", **options)
+    table = strict_reader(spark).load(spark_path(spark, path), "delta", **options)
     table.schema  # noqa: B018 (Spark Connect loads nothing until it is asked.)
     return table
 
@@ -205,7 +205,7 @@ def _load(spark: SparkSession, path: str, **options: Any) -> DataFrame:
 def _files(spark: SparkSession, directory: str) -> list[str] | None:
     """The files that Spark sees at or below a path, or None if there is no such path."""
     try:
-        pattern = paths.escape_glob(directory)
+        pattern = paths.escape_glob(spark_path(spark, directory))
         return spark.read.load(pattern, "binaryFile", recursiveFileLookup=True).inputFiles()
     except _SPARK_ERRORS as error:
         if _is_one_of(error, _NO_PATH):

@@ -20,6 +20,7 @@ from sparkgraph.io.input_files import (
     FileInput,
     InputFile,
     Paths,
+    base_path,
     list_files,
     reading,
     spark_paths,
@@ -130,12 +131,13 @@ class TabularFiles(FileInput, Tabular):
         return functools.reduce(lambda a, b: a.unionByName(b, allowMissingColumns=True), frames)
 
     def _scan(self, spark: SparkSession, files: list[InputFile], role: Role) -> DataFrame:
-        frame = self._reader(spark).load(spark_paths(files))
+        reader = self._reader(spark).options(**base_path(files))
+        frame = reader.load(spark_paths(files))
         named = [key for key in self._keys(frame.columns, role) if key in files[0].partitions]
         if not named:
             return frame
         # Spark would take the directories src=007 and src=7 for one number.
-        frame = self._reader(spark).schema(as_text(frame.schema, named)).load(spark_paths(files))
+        frame = reader.schema(as_text(frame.schema, named)).load(spark_paths(files))
         return narrowed(frame, self, named)
 
 

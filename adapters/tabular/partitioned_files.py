@@ -6,6 +6,7 @@ import re
 import uuid
 from collections.abc import Callable, Sequence
 
+from pyspark.errors import AnalysisException
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
@@ -13,9 +14,9 @@ from pyspark.sql import types as T
 from sparkgraph import jvm, storage
 from sparkgraph.adapters.tabular.partitioning import checked_value
 from sparkgraph.adapters.text.printing import Value
-from sparkgraph.engine.task_files import _observation, may_be_several_disks
+from sparkgraph.engine.task_files import may_be_several_disks, new_observation
 from sparkgraph.io.commit.site import SUCCESS
-from sparkgraph.io.file_committer import unseen
+from sparkgraph.io.commit.staged_files import unseen
 from sparkgraph.storage import paths
 
 #: Writes rows into a new directory, partitioned by some columns.
@@ -44,7 +45,7 @@ def save_partitions(
     """Save the rows, and give the part files, of which there are none if there are no rows."""
     spark, rows = rows.sparkSession, _rebalanced(rows, names)
     is_doubtful = may_be_several_disks(spark, directory)
-    observation = _observation(spark) if is_doubtful else None
+    observation = new_observation(spark) if is_doubtful else None
     if observation:
         # The first observer keeps Spark from numbering local rows' tasks on the driver.
         task = f"sparkgraph_{uuid.uuid4().hex}"
@@ -67,11 +68,14 @@ def _rebalanced(rows: DataFrame, names: Sequence[str]) -> DataFrame:
 
     Only adaptive execution splits a large partition again, and only Spark 4 takes these names.
     """
-    spark = rows.sparkSession
-    is_adaptive = jvm.setting(spark, "spark.sql.adaptive.enabled").lower() != "false"
-    if not is_adaptive or spark.version.startswith("3."):
+    if jvm.setting(rows.sparkSession, "spark.sql.adaptive.enabled").lower() == "false":
         return rows
-    return rows.hint("rebalance", *("`" + name.replace("`", "``") + "`" for name in names))
+    try:
+        hinted = rows.hint("rebalance", *("`" + name.replace("`", "``") + "`" for name in names))
+        hinted.schema  # noqa: B018 (Spark Connect analyses nothing until it is asked.)
+    except AnalysisException:
+        return rows
+    return hinted
 
 
 def placeholder(columns: Sequence[T.StructField]) -> str:

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from sparkgraph.adapters.text.lists.options import Options
 from sparkgraph.adapters.text.lists.reading import read_list
 from sparkgraph.io.column_names import Choice
-from sparkgraph.io.input_files import FileInput, Paths, list_files, refuse_partitions
+from sparkgraph.io.input_files import FileInput, Paths, list_files
 from sparkgraph.io.inputs import InputContext, Reading
 
 
@@ -18,7 +18,6 @@ class _Delimited(FileInput):
 
     def load(self, context: InputContext) -> Reading:
         files = list_files(context.spark, self.paths)
-        refuse_partitions(files)
         return read_list(context.spark, files, self.options, self)
 
 

@@ -11,7 +11,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from urllib.parse import unquote
 
@@ -26,6 +25,7 @@ from sparkgraph.errors import StorageError
 from sparkgraph.io.commit.job_files import RECORDS
 from sparkgraph.io.input_files import InputFile
 from sparkgraph.storage import FileSystem, paths
+from sparkgraph.storage.parallel import in_parallel
 
 #: How Hive and Spark spell a null in a directory's name.
 NULL = "__HIVE_DEFAULT_PARTITION__"
@@ -141,15 +141,14 @@ def _own_records(files: Sequence[InputFile]) -> dict[InputFile, tuple[str, Recor
     def read(path: str) -> Record:
         return Record.decode(systems[paths.parent(path)].read(path), path)
 
-    with ThreadPoolExecutor(16) as pool:
-        listed = dict(zip(systems, pool.map(names, systems), strict=True))
-        places = {
-            file: (root, paths.join(directory, name))
-            for file, root, directory in candidates
-            if (name := _record_name(file.path)) in listed[directory]
-        }
-        distinct = list({path for _, path in places.values()})
-        records = dict(zip(distinct, pool.map(read, distinct), strict=True))
+    listed = dict(zip(systems, in_parallel(names, systems), strict=True))
+    places = {
+        file: (root, paths.join(directory, name))
+        for file, root, directory in candidates
+        if (name := _record_name(file.path)) in listed[directory]
+    }
+    distinct = list({path for _, path in places.values()})
+    records = dict(zip(distinct, in_parallel(read, distinct), strict=True))
     return {file: (root, records[path]) for file, (root, path) in places.items()}
 
 

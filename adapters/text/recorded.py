@@ -1,8 +1,9 @@
 """How a text, CSV or JSON output was written, so that it can be read back without guessing.
 
 Spark puts one UUID in the names of all the part files of a write. Their record is the JSON file
-``.sparkgraph/UUID.record`` beside them. It lies in a directory because ``hadoop fs -getmerge`` and
-``-cat`` would copy a hidden file into the data. Every later release must read what this one writes.
+``.sparkgraph/_/UUID.record`` beside them. It lies so deep because ``hadoop fs -getmerge`` would copy
+a hidden file into the data, and Spark reads the files of a hidden directory that ``*`` matches.
+Every later release must read what this one writes, and ``.sparkgraph/UUID.record`` as well.
 """
 
 from __future__ import annotations
@@ -11,7 +12,7 @@ import json
 import re
 from abc import abstractmethod
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -24,12 +25,13 @@ from sparkgraph.adapters.text import formulas, nested
 from sparkgraph.adapters.text.parsing import parsed
 from sparkgraph.adapters.text.printing import GIRAPH_NULL
 from sparkgraph.errors import InputError
-from sparkgraph.io.commit.job_files import RECORDS
+from sparkgraph.io.commit.job_files import OWN_RECORDS, RECORDS
 from sparkgraph.io.committer import JobContext, OutputCommitter, Receipt
 from sparkgraph.io.file_output import SparkFileOutput
 from sparkgraph.io.input_files import InputFile
 from sparkgraph.io.output_rows import Data
 from sparkgraph.storage import FileSystem, MissingFile, paths
+from sparkgraph.storage.parallel import in_parallel
 
 VERSION = 1
 
@@ -132,21 +134,21 @@ def recorded(files: Sequence[InputFile]) -> list[Record | None]:
     """Each file's record, or None if another program or an earlier release wrote it."""
     places = [_record_path(file.path) for file in files]
     systems = {place: file.system for place, file in zip(places, files, strict=True) if place}
-    with ThreadPoolExecutor(16) as pool:
-        found = dict(zip(systems, pool.map(_read, systems.values(), systems), strict=True))
+    records = in_parallel(lambda place: _read(systems[place], place), systems)
+    found = dict(zip(systems, records, strict=True))
     return [found[place] if place else None for place in places]
 
 
 def _record_path(part: str) -> str | None:
     match = _PART.match(paths.name(part))
-    return paths.join(paths.parent(part), RECORDS, f"{match[1]}.record") if match else None
+    return paths.join(paths.parent(part), OWN_RECORDS, f"{match[1]}.record") if match else None
 
 
 def _read(system: FileSystem, path: str) -> Record | None:
-    try:
-        return Record.decode(system.read(path), path)
-    except MissingFile:
-        return None
+    for place in (path, path.replace(f"/{OWN_RECORDS}/", f"/{RECORDS}/")):
+        with suppress(MissingFile):
+            return Record.decode(system.read(place), place)
+    return None
 
 
 class RecordedOutput(SparkFileOutput):

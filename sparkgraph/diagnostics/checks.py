@@ -29,6 +29,7 @@ from sparkgraph.graph import Graph
 from sparkgraph.io.inputs import InputContext
 from sparkgraph.io.write import write
 from sparkgraph.settings import Settings
+from sparkgraph.storage.databricks import RUNTIME_VARIABLE
 
 _MANAGERS = {
     "local": "local mode",
@@ -132,7 +133,7 @@ def _session(spark: SparkSession, secrets: set[str]) -> Check:
     place = _MANAGERS.get(re.split(r"[:\[]", jvm.setting(spark, "spark.master"))[0], "a cluster")
     if memory.is_serverless():
         place = "Databricks serverless compute"
-    elif runtime := os.environ.get("DATABRICKS_RUNTIME_VERSION"):
+    elif runtime := os.environ.get(RUNTIME_VARIABLE):
         place = f"Databricks Runtime {runtime}"
     return Check(
         "ok", f"{'Classic' if classic else 'Spark Connect'}, {place}, Spark {spark.version}"

@@ -28,8 +28,9 @@ class Directories:
 
     def create(self, location: str) -> str:
         """A directory in the location, which is hidden from its readers and which tasks see."""
-        if re.match(r"table:|(hbase|accumulo|embedded)://", location):
+        if re.match(r"table:|delta:|(hbase|accumulo|embedded)://", location):
             raise ArgumentError(f"{location} is a table, and only a directory can be tried.")
+        storage.require_writable(self._spark, location, "an output or scratch")
         files, root = storage.locate(self._spark, location)
         missing = takewhile(lambda path: not files.exists(path), paths.lineage(root))
         self._parents |= dict.fromkeys(missing, files)

@@ -32,7 +32,7 @@ def save_counted(
     Where tasks cannot be counted, a single one writes, so that all files are there or none.
     """
     spark = rows.sparkSession
-    observation = _observation(spark)
+    observation = new_observation(spark)
     if observation is None:
         save(rows if jvm.is_local(spark) else rows.coalesce(1), directory)
         return None
@@ -52,7 +52,8 @@ def save_counted(
     return None
 
 
-def _observation(spark: SparkSession) -> Any:
+def new_observation(spark: SparkSession) -> Any:
+    """An ``Observation`` for a write, or None if the session cannot observe one."""
     if jvm.gateway(spark) is not None:
         return Observation()
     try:

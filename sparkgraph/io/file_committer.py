@@ -3,24 +3,20 @@
 from __future__ import annotations
 
 import os
-from collections import defaultdict
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
-from itertools import combinations, takewhile
+from itertools import combinations
 from typing import IO, Any
-
-from pyspark.sql import SparkSession
 
 from sparkgraph import storage
 from sparkgraph.errors import ArgumentError, OutputError, StorageError
-from sparkgraph.io.commit import guards, job_files, protocol
+from sparkgraph.io.commit import guards, protocol, staged_files
 from sparkgraph.io.commit.heartbeat import Heartbeat
-from sparkgraph.io.commit.records import File
-from sparkgraph.io.commit.site import SUCCESS, Site, Staged
+from sparkgraph.io.commit.site import Site, Staged
 from sparkgraph.io.committer import JobContext, OutputCommitter, Receipt, TaskContext
-from sparkgraph.storage import FileSystem, databricks, dbio, paths
+from sparkgraph.storage import databricks, paths
+from sparkgraph.storage.parallel import in_parallel
 
 
 class FileOutputCommitter(OutputCommitter):
@@ -159,13 +155,16 @@ class FileOutputCommitter(OutputCommitter):
         commit = self._commit(job)
         staged: dict[str, list[Staged]] = {site.location: [] for site in commit.sites}
         commit.check_open()
-        counted: set[str] = set()
+
+        def inspect(receipt: Receipt) -> set[str]:
+            return staged_files.inspect(job.spark, self._sites[receipt.output], receipt.value)
+
+        counted: set[str] = set().union(*in_parallel(inspect, receipts))
         for receipt in receipts:
             site = self._sites[receipt.output]
-            counted |= _inspect(job.spark, site, receipt.value)
             staged[site.location].append(Staged(receipt.value, self._outputs[receipt.output][1]))
         files = [site.gather(job.id, staged[site.location]) for site in commit.sites]
-        files = [_without_late_attempts(each, counted) for each in files]
+        files = [staged_files.without_late_attempts(each, counted) for each in files]
         self._heartbeat.stop()
         if not commit.run(files, lambda: self._may_write(job)):
             return False
@@ -178,63 +177,3 @@ class FileOutputCommitter(OutputCommitter):
     def abort_job(self, job: JobContext) -> None:
         self._heartbeat.stop()
         self._commit(job).abort()
-
-
-def unseen(files: str, location: str) -> OutputError:
-    return OutputError(
-        f"{files} that wrote {location} cannot be seen from here, so they went to other machines' "
-        "disks, and nothing was committed. Use storage that all share, such as hdfs:// or s3a://."
-    )
-
-
-def _inspect(spark: SparkSession, site: Site, directory: str) -> set[str]:
-    """Confirm that the tasks' files are here, and drop the marks of Spark's own commit.
-
-    Where Databricks' markers were among those, gives the names of the files that count.
-    """
-    names, counted = site.files.names(directory), set()
-    # A partition has markers of its own, and none need lie above it.
-    is_partitioned = any("=" in name for name in names)
-    if any(map(dbio.is_marker, names)) or (is_partitioned and databricks.is_in_use(spark)):
-        counted = _drop_uncommitted(spark, site.files, directory)
-        names = site.files.names(directory)
-    if all(name.startswith(("_", ".")) for name in names):
-        raise unseen("The files of a task", site.location)
-    for name in {SUCCESS, f".{SUCCESS}.crc", "_temporary"}.intersection(names):
-        site.files.delete(paths.join(directory, name))
-    job_files.note_names(site.files, directory, names)
-    return counted
-
-
-def _drop_uncommitted(spark: SparkSession, files: FileSystem, directory: str) -> set[str]:
-    """Delete failed attempts' files at any depth, and DBIO's markers. Gives the names left."""
-    staged, listings = {entry.path for entry in files.walk(directory)}, defaultdict(list)
-    for path in staged:
-        listings[paths.parent(path)].append(paths.name(path))
-    unwanted = dbio.uncommitted(spark, files, listings)
-    if unwanted and all(paths.is_hidden(path) for path in staged - unwanted):
-        raise OutputError(
-            f"Databricks' markers in {directory} count none of the files there as committed, so "
-            "nothing was published. Run the job again."
-        )
-    unwanted |= {path for path in staged if dbio.is_marker(paths.name(path))}
-    unwanted |= staged & {paths.join(paths.parent(p), f".{paths.name(p)}.crc") for p in unwanted}
-    with ThreadPoolExecutor(16) as pool:
-        list(pool.map(files.delete, unwanted))
-    emptied = {paths.parent(path) for path in unwanted} - {directory}
-    emptied -= {above for path in staged - unwanted for above in paths.lineage(path)}
-    for partition in emptied:
-        for each in takewhile(lambda each: each != directory, paths.lineage(partition)):
-            files.delete_if_empty(each)
-    return set(map(paths.name, staged - unwanted))
-
-
-def _without_late_attempts(files: list[File], counted: set[str]) -> list[File]:
-    """A losing attempt may finish its file after the markers that would hide it have gone."""
-    jobs = set(filter(None, map(dbio.job_of, counted)))
-    names = (paths.name(file.name) for file in files)
-    return [
-        file
-        for file, name in zip(files, names, strict=True)
-        if name in counted or dbio.job_of(name) not in jobs
-    ]

@@ -16,13 +16,14 @@ from pyspark.sql import DataFrame, SparkSession
 from sparkgraph import storage
 from sparkgraph.engine.task_files import SAFE_TASK_COMMITS, may_be_several_disks, save_counted
 from sparkgraph.errors import InputError, OutputError
+from sparkgraph.io.commit.staged_files import unseen
 from sparkgraph.io.committer import JobContext, OutputCommitter, Receipt
-from sparkgraph.io.file_committer import FileOutputCommitter, unseen
+from sparkgraph.io.file_committer import FileOutputCommitter
 from sparkgraph.io.input_files import InputFile
 from sparkgraph.io.output import OutputFormat
 from sparkgraph.io.output_rows import Data
 from sparkgraph.io.recovery import NothingCommitted, readable_paths
-from sparkgraph.storage import FileSystem, paths
+from sparkgraph.storage import FileSystem, dbio, paths
 from sparkgraph.storage.base import first_line
 
 # How each binary format's first and last four bytes, put together, look.
@@ -110,7 +111,7 @@ def _part_files(spark: SparkSession, directory: str, keys: Sequence[str]) -> Ite
         return
     for found in (entry for pattern in patterns for entry in system.glob(pattern)):
         if found.is_directory:
-            files = _files_below(system, found.path, keys)
+            files = _files_below(spark, system, found.path, keys)
             yield from (replace(file, directory=(found.path, 0)) for file in files)
         elif keys:
             raise _not_partitioned(found.name, keys[0])
@@ -118,17 +119,22 @@ def _part_files(spark: SparkSession, directory: str, keys: Sequence[str]) -> Ite
             yield InputFile(system, found.path, found.size)
 
 
-def _files_below(system: FileSystem, directory: str, keys: Sequence[str]) -> Iterator[InputFile]:
+def _files_below(
+    spark: SparkSession, system: FileSystem, directory: str, keys: Sequence[str]
+) -> Iterator[InputFile]:
     def is_expected(name: str) -> bool:
         return name.lower().startswith(f"{keys[0].lower()}=" if keys else "part-")
 
-    for name in sorted(system.names(directory), key=is_expected):
-        path = paths.join(directory, name)
+    names = system.names(directory)
+    strays = dbio.uncommitted(spark, system, {directory: names})
+    for name in sorted(names, key=is_expected):
+        if (path := paths.join(directory, name)) in strays:
+            continue
         is_partition = "=" in name and not name.startswith(".")
         if (paths.is_hidden(name) and not is_partition) or not (entry := system.status(path)):
             continue
         if keys and entry.is_directory and is_expected(name):
-            yield from _files_below(system, path, keys[1:])
+            yield from _files_below(spark, system, path, keys[1:])
         elif keys and (entry.is_directory or entry.size):
             raise _not_partitioned(name, keys[0])
         elif entry.is_directory:

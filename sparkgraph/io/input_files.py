@@ -11,7 +11,6 @@ from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any
 
-from py4j.protocol import Py4JJavaError
 from pyspark.errors import PySparkException
 from pyspark.sql import DataFrameReader, SparkSession
 
@@ -19,6 +18,7 @@ from sparkgraph.errors import ArgumentError, InputError
 from sparkgraph.failures import surfacing
 from sparkgraph.io.inputs import InputFormat
 from sparkgraph.io.listing import contents, matches
+from sparkgraph.jvm import Py4JJavaError
 from sparkgraph.storage import FileSystem, paths
 from sparkgraph.storage.databricks import VOLUME_FORM, ClientDisk
 
@@ -105,7 +105,8 @@ def refuse_partitions(files: list[InputFile]) -> None:
     if file := next((each for each in files if each.partitions), None):
         raise InputError(
             f"{file} lies in a directory that holds its column {file.partitions[0]!r}. Only "
-            "CsvInput, ParquetInput and OrcInput read that. To do without it, use a pattern."
+            "CsvInput, JsonInput, ParquetInput and OrcInput read that. To do without it, use a "
+            "pattern."
         )
 
 

@@ -3,18 +3,35 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 
 from pyspark.sql import SparkSession
 
 from sparkgraph import storage
 from sparkgraph.errors import InputError, StorageError
-from sparkgraph.io.recovery import readable_paths
+from sparkgraph.io.recovery import Committed, committed
 from sparkgraph.storage import Entry, FileSystem, databricks, dbio, paths
 from sparkgraph.storage.spark_files import SparkFiles
 
-_TABLE_LOGS = {"_delta_log": "Delta", ".hoodie": "Hudi"}
+_TABLE_LOGS = {
+    "_delta_log": ("Delta", "with DeltaInput, as the location delta:PATH, or with TableInput"),
+    ".hoodie": ("Hudi", "through the catalog, with TableInput"),
+}
+
+_seen: ContextVar[list[tuple[str, Committed]] | None] = ContextVar("seen", default=None)
+
+
+@contextmanager
+def watching_commits(spark: SparkSession) -> Iterator[Callable[[], bool]]:
+    """Gives a test of whether a commit has come to any place since it was listed in here."""
+    seen: list[tuple[str, Committed]] = []
+    token = _seen.set(seen)
+    try:
+        yield lambda: any(committed(spark, pattern) != before for pattern, before in seen)
+    finally:
+        _seen.reset(token)
 
 
 def matches(spark: SparkSession, location: str) -> tuple[FileSystem, list[Entry]]:
@@ -22,7 +39,11 @@ def matches(spark: SparkSession, location: str) -> tuple[FileSystem, list[Entry]
     system, path = storage.locate(spark, location)
     literal = system.exists(path)  # A name such as edges[1].txt is not a pattern.
     found = []
-    for pattern in readable_paths(spark, paths.escape_glob(path) if literal else path):
+    wanted = paths.escape_glob(path) if literal else path
+    state = committed(spark, wanted)
+    if (seen := _seen.get()) is not None:
+        seen.append((wanted, state))
+    for pattern in state.patterns:
         entries = system.glob(system.qualify(pattern))
         visible = [e for e in entries if not _is_hidden(e) or (literal and e.is_directory)]
         if entries and not visible:
@@ -103,9 +124,10 @@ def _files_below(
         )
     for _, entry in sorted(entries.items()):
         if entry.name in _TABLE_LOGS:
+            kind, way = _TABLE_LOGS[entry.name]
             raise InputError(
-                f"{directory} is a {_TABLE_LOGS[entry.name]} table, whose files may hold rows that "
-                "were deleted. Read it through the catalog, with TableInput."
+                f"{directory} is a {kind} table, whose files may hold rows that were deleted. "
+                f"Read it {way}."
             )
         if _is_hidden(entry):
             continue

@@ -15,19 +15,24 @@ from pyspark.sql.types import DataType, IntegralType, LongType, NumericType, Str
 
 from sparkgraph.activity import activity, describe
 from sparkgraph.engine.guards import guards_of, with_guards
+from sparkgraph.engine.places import check_places
 from sparkgraph.engine.values import column
 from sparkgraph.errors import ArgumentError, InputError
 from sparkgraph.graph import Graph
 from sparkgraph.io.changes import require_unchanged
 from sparkgraph.io.input_files import recording
 from sparkgraph.io.inputs import KEYS, InputContext, InputFormat, Reading, Role
+from sparkgraph.io.listing import watching_commits
 from sparkgraph.settings import Settings
+from sparkgraph.storage import MissingFile
 
 Input = InputFormat | DataFrame
 Inputs = Input | Sequence[Input]
 Report = Callable[[str], object]
 
 log = logging.getLogger("sparkgraph.io")
+
+_LOADS = 3
 
 
 def read_graph(
@@ -43,6 +48,7 @@ def read_graph(
     """``sparkgraph.read_graph``, for inputs that are formats or DataFrames."""
     if vertices is None and edges is None:
         raise ArgumentError("read_graph has no input. Pass edges=, vertices= or both.")
+    check_places(spark, settings if isinstance(settings, Settings) else Settings())
     records = [] if vertices is None else _load(vertices, InputContext(spark, "vertices"), report)
     listed = _unite([_values(each) for each in records], "vertices") if records else None
     links = [] if edges is None else _load(edges, InputContext(spark, "edges", listed), report)
@@ -152,15 +158,26 @@ def _load(inputs: Inputs, context: InputContext, report: Report | None) -> list[
 
 
 def _load_unchanged(source: Input, context: InputContext) -> Reading:
-    """Load an input, with a guard against changes to the files that it has listed."""
-    with recording() as files:
-        guard = functools.partial(require_unchanged, context.spark, files)
-        try:
-            reading = load(source, context)
-        except InputError:
-            guard()  # A change explains more than the damage that it did.
-            raise
-    return replace(reading, guards=(*reading.guards, guard)) if files else reading
+    """Load an input, with a guard against changes to the files that it has listed.
+
+    A listing that overlaps a commit may show half of it, so then the input is loaded again.
+    """
+    for _ in range(_LOADS):
+        with recording() as files, watching_commits(context.spark) as has_commit_come:
+            guard = functools.partial(require_unchanged, context.spark, files)
+            try:
+                reading = load(source, context)
+            except (InputError, MissingFile):
+                if has_commit_come():
+                    continue
+                guard()  # A change explains more than the damage that it did.
+                raise
+            if not has_commit_come():
+                return replace(reading, guards=(*reading.guards, guard)) if files else reading
+    raise InputError(
+        f"Something was committed to {source} each of the {_LOADS} times that it was being read. "
+        "Read it when nothing is writing there, or name files or partitions that are complete."
+    )
 
 
 def _guarded(frame: DataFrame, readings: list[Reading]) -> DataFrame:

@@ -15,9 +15,10 @@ from sparkgraph.errors import InputError, StorageError
 from sparkgraph.io.commit import finding, format1, protocol
 from sparkgraph.io.commit.copying import CopyingSite
 from sparkgraph.io.commit.records import Manifest
-from sparkgraph.io.commit.site import FOLDER, LEASE_SECONDS, Site, Verdict
+from sparkgraph.io.commit.site import FOLDER, LEASE_SECONDS, SUCCESS, Site, Verdict
 from sparkgraph.storage import FileSystem, paths
 from sparkgraph.storage.parallel import in_parallel
+from sparkgraph.storage.spark_files import SparkFiles
 
 __all__ = ["Recovery", "readable_paths", "recover"]
 
@@ -55,6 +56,7 @@ def recover(
     If it is alive after all, its write fails and publishes nothing. ``spark`` may be None, and the
     storage is then reached without a JVM.
     """
+    storage.require_writable(spark, location, "a place to recover")
     top = protocol.site_at(spark, os.fspath(location))
     found = finding.Surroundings(top.files, paths.escape_glob(top.location)).locations
     below = [each for each in found if each != top.location and paths.contains(top.location, each)]
@@ -91,7 +93,7 @@ def readable_paths(spark: SparkSession | None, location: str | os.PathLike[str])
     ``location`` is a path or a pattern. Commits that were decided there are finished first. The
     answer is ``[location]``, except for the files of what release 0.2 wrote to an object store.
     """
-    return committed(spark, location).patterns
+    return committed(spark, storage.spark_path(spark, location)).patterns
 
 
 @dataclass(frozen=True)
@@ -109,13 +111,14 @@ def committed(spark: SparkSession | None, location: str | os.PathLike[str]) -> C
         return Committed([os.fspath(location)], None)
     around = finding.Surroundings(files, pattern)
     # Taken first: if it shows half a commit, finishing that makes the next one differ.
-    statuses = around.statuses() if files.atomic_rename else None
+    statuses = around.statuses() if files.atomic_rename and around.has_outputs() else None
     sites = [protocol.site_on(files, each) for each in around.locations]
     manifests = in_parallel(partial(_settle, spark), sites)
-    if statuses is not None:
+    if files.atomic_rename:
         return Committed([os.fspath(location)], statuses)
     results = {site.location: each for site, each in zip(sites, manifests, strict=True) if each}
-    if results.get(pattern) == Manifest() and files.names(pattern) == [FOLDER]:
+    is_bare = results.get(pattern) == Manifest() and files.names(pattern) == [FOLDER]
+    if is_bare and not files.exists(paths.join(pattern, SUCCESS)):  # Spark would not list it.
         raise NothingCommitted(
             f"Nothing has been committed at {pattern}: no write there has finished."
         )
@@ -126,6 +129,8 @@ def committed(spark: SparkSession | None, location: str | os.PathLike[str]) -> C
 
 def _settle(spark: SparkSession | None, site: Site) -> Manifest | None:
     """Finish a site's commit if it is decided. On an object store, gives what it then holds."""
+    if isinstance(site.files, SparkFiles):
+        _require_published(site.files, site.location)
     try:
         protocol.settle(spark, site)
     except StorageError as error:
@@ -137,6 +142,16 @@ def _settle(spark: SparkSession | None, site: Site) -> Manifest | None:
             "who may write."
         ) from error
     return site.log.current() if isinstance(site, CopyingSite) else None
+
+
+def _require_published(files: SparkFiles, location: str) -> None:
+    """Spark cannot read the log's hidden records, but ``_SUCCESS`` is away while files arrive."""
+    verdicts = paths.join(paths.escape_glob(location), FOLDER, "log", "_*.verdict")
+    if not files.exists(paths.join(location, SUCCESS)) and files.leaves(verdicts) is not None:
+        raise StorageError(
+            f"A commit to {location} is under way or was interrupted, and only Spark can reach it. "
+            "Wait for its writer, or run `sparkgraph recover` where it was written."
+        )
 
 
 def _unconverted_files(files: FileSystem, pattern: str, results: dict[str, Manifest]) -> list[str]:

@@ -13,6 +13,7 @@ from sparkgraph.failures import surfacing
 from sparkgraph.graph import Graph
 from sparkgraph.io.committer import JobContext, OutputCommitter
 from sparkgraph.io.file_committer import FileOutputCommitter
+from sparkgraph.io.file_output import FileOutputFormat
 from sparkgraph.io.output import OutputFormat, undoing
 from sparkgraph.io.output_rows import Data
 from sparkgraph.storage.space import needing_space
@@ -77,5 +78,8 @@ def _checked_committer(job: JobContext, outputs: Sequence[OutputFormat]) -> Outp
                 f"{committer} and {other} cannot change in one commit. Write them one at a time."
             )
         committer = merged
+    writes_in_python = not all(isinstance(output, FileOutputFormat) for output in outputs)
+    if writes_in_python and isinstance(committer, FileOutputCommitter):
+        committer.check_tasks(job)
     committer.recover(job)
     return committer if committer.check(job) else None

@@ -128,7 +128,8 @@ def portable(path: str, webhdfs: str = "") -> PortableFileSystem:
             return mount
         raise StorageError(databricks.NO_DBFS)
 
-    from sparkgraph.storage.remote import ObjectStore, WebHdfs
+    from sparkgraph.storage.remote import ObjectStore
+    from sparkgraph.storage.webhdfs import WebHdfs
 
     if scheme in ("webhdfs", "swebhdfs"):
         return WebHdfs(scheme, authority, f"{scheme}://{authority}")

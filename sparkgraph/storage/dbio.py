@@ -10,7 +10,6 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Collection, Mapping
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 from pyspark.sql import SparkSession
@@ -18,6 +17,7 @@ from pyspark.sql import SparkSession
 from sparkgraph.errors import StorageError
 from sparkgraph.storage import databricks, paths
 from sparkgraph.storage.base import FileSystem, MissingFile
+from sparkgraph.storage.parallel import in_parallel
 from sparkgraph.storage.spark_files import SparkFiles
 
 _MARKER = re.compile(r"_(started|committed)_((?:vacuum)?\d+)")
@@ -55,8 +55,7 @@ def uncommitted(spark: SparkSession | None, files: FileSystem, listings: Listing
                 raise
             return set()
 
-    with ThreadPoolExecutor(16) as pool:
-        return set().union(unlisted or (), *pool.map(by_markers, marked))
+    return set().union(unlisted or (), *in_parallel(by_markers, marked))
 
 
 def _unlisted(spark: SparkSession, listings: Listings) -> set[str] | None:

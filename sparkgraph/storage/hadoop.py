@@ -8,11 +8,11 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from typing import Any
 
-from py4j.protocol import Py4JJavaError
 from pyspark.sql import SparkSession
 
 from sparkgraph import jvm
 from sparkgraph.errors import StorageError
+from sparkgraph.jvm import Py4JJavaError
 from sparkgraph.storage import paths
 from sparkgraph.storage.base import Entry, FileSystem, exclusively, first_line, reporting
 

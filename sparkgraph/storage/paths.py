@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import posixpath
 import re
+from collections.abc import Iterable
+from itertools import groupby
 
 _URI = re.compile(r"([A-Za-z][A-Za-z0-9+.-]+):(?://([^/]*)|(?=/))(.*)", re.DOTALL)
 _GLOB_TOKEN = re.compile(r"\\.|\[[!^]?[^\]]+\]|.", re.DOTALL)
@@ -53,6 +55,17 @@ def lineage(path: str) -> list[str]:
 def contains(directory: str, path: str) -> bool:
     """Whether a qualified path is the directory or lies below it."""
     return path == directory or path.startswith(directory.removesuffix("/") + "/")
+
+
+def relative(directory: str, path: str) -> str:
+    """The part of a path below a directory that holds it."""
+    return path.removeprefix(directory.removesuffix("/") + "/")
+
+
+def deepest_first(directories: Iterable[str]) -> list[list[str]]:
+    """Directories in groups of equal depth, so that none comes before one that it holds."""
+    ordered = sorted(set(directories), key=lambda path: -path.count("/"))
+    return [list(level) for _, level in groupby(ordered, lambda path: path.count("/"))]
 
 
 def is_hidden(path: str) -> bool:

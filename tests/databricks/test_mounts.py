@@ -44,7 +44,7 @@ def test_what_one_spelling_wrote_the_others_append_to_and_read(spark, workspace,
     sg.write(edges(spark), tabular.ParquetOutput(f"dbfs:{bare}"))
     sg.write(edges(spark), tabular.ParquetOutput(f"/dbfs{bare}"), mode="append")
     assert edges_of(spark, tabular.ParquetInput(bare)) == sorted(EDGES * 2)
-    assert spark.read.parquet(*io.readable_paths(spark, f"dbfs:{bare}")).count() == 4
+    assert spark.read.parquet(*io.readable_paths(spark, f"/dbfs{bare}")).count() == 4
     sg.write(edges(spark), in_python(bare), mode="overwrite")
     assert edges_of(spark, text.EdgeList(f"file:/dbfs{bare}")) == EDGES
     assert io.recover(None, bare) == io.recover(spark, f"dbfs://{bare}") == io.Recovery()
@@ -71,6 +71,8 @@ def test_what_cannot_be_written_is_refused_before_any_work(spark, workspace, cou
         for use in ("scratch", "checkpoint"):
             with pytest.raises(StorageError, match=rf"as {use}: .*no such volume"):
                 sg.pagerank(sg.Graph(None, frame, settings=sg.Settings(**{use: missing})))
+        with pytest.raises(StorageError, match="as scratch"):
+            sg.read_graph(spark, edges=text.EdgeList("x"), settings=sg.Settings(scratch=missing))
     assert not jobs
     assert not workspace.on_disk("/Volumes/main/default/typo").exists()
 
@@ -88,4 +90,4 @@ def test_dbfs_without_its_mount(spark, unmounted):
     sg.write(edges(spark), output)
     assert edges_of(spark, tabular.ParquetInput(f"/mnt/{unmounted.name}/out")) == EDGES
     with pytest.raises(OutputError, match=r"from Python tasks: .*not mounted.*in a volume"):
-        output.get_output_committer().check_tasks(io.JobContext(spark, "append"))
+        io.check_outputs(spark, in_python(output.path), mode="overwrite")

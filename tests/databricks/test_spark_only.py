@@ -73,10 +73,11 @@ def test_hidden_names_still_stop_a_wrong_reading(spark, unmounted, names, read_a
 
 
 @pytest.mark.connect
-def test_a_result_comes_back_by_its_records(spark, workspace):
+@pytest.mark.parametrize("partition_by", [(), ("src",)], ids=["plain", "partitioned"])
+def test_a_result_comes_back_by_its_records(spark, workspace, partition_by):
     path = f"{workspace.volume}/out"
     frame = spark.sql("SELECT '7' AS src, '8' AS dst, 1.5F AS weight")
-    sg.write(frame, tabular.CsvOutput(path))
+    sg.write(frame, tabular.CsvOutput(path, partition_by=partition_by))
     workspace.mount(volumes=False, dbfs=False)
     back = io.read_edges(spark, tabular.CsvInput(path))
     assert (back.dtypes, rows(back)) == (frame.dtypes, [("7", "8", 1.5)])
@@ -84,20 +85,18 @@ def test_a_result_comes_back_by_its_records(spark, workspace):
 
 def test_a_commit_that_it_cannot_finish_is_not_read_past(spark, workspace, monkeypatch):
     path, frame = f"{workspace.volume}/out", spark.sql("SELECT 1 AS src, 2 AS dst")
-    create = storage.databricks.Mount.create
 
-    def die_after_the_decision(self, path, data=b""):
-        if "manifest" in path:
-            raise StorageError("The writer died.")
-        return create(self, path, data)
+    def die(*_):
+        raise StorageError("The writer died.")
 
-    monkeypatch.setattr(storage.databricks.Mount, "create", die_after_the_decision)
+    monkeypatch.setattr(storage.databricks.Mount, "transfer", die)
     with pytest.raises(sg.SparkGraphError):
         sg.write(frame, tabular.ParquetOutput(path))
     workspace.mount(volumes=False, dbfs=False)
-    for finish in (io.readable_paths, io.recover):
-        with pytest.raises(StorageError, match=r"only Spark can reach it.*sparkgraph recover"):
-            finish(spark, path)
+    with pytest.raises(StorageError, match=r"only Spark can reach it.*sparkgraph recover"):
+        io.readable_paths(spark, path)
+    with pytest.raises(StorageError, match="as a place to recover"):
+        io.recover(spark, path)
 
 
 @pytest.mark.connect
@@ -167,3 +166,10 @@ def test_a_sample_goes_on_across_jobs_and_splits(spark, unmounted, all_are_large
             list(lines.first_lines(file, 19))
     finally:
         spark.conf.unset("spark.sql.files.maxPartitionBytes")
+
+
+def test_partitions_keep_their_types(spark, workspace):
+    data, out = spark.sql("SELECT 1 AS id, '007' AS day"), f"{workspace.volume}/out.parquet"
+    sg.write(data, out, partition_by="day")
+    workspace.mount(volumes=False, dbfs=False)
+    assert rows(io.read_vertices(spark, tabular.ParquetInput(out))) == [(1, "007")]

@@ -14,7 +14,7 @@ from sparkgraph.engine import row_files
 from sparkgraph.errors import InputError, OutputError, StorageError
 from sparkgraph.io.changes import require_unchanged
 from sparkgraph.io.commit import job_files
-from sparkgraph.io.input_files import base_path, list_files, spark_paths
+from sparkgraph.io.input_files import list_files
 from sparkgraph.storage.local import LocalFileSystem
 from sparkgraph.storage.spark_files import SparkFiles
 from tests.inputs.formats import FORMATS, table
@@ -130,9 +130,10 @@ def test_parquet_and_hadoops_formats(spark, tmp_path):
     parquet.write_table(table([(1, 2, 0.5)]), folder / part(2, 1))
     with sg.read_graph(spark, edges=tabular.ParquetInput(folder)) as graph:
         assert (graph.edge_count, graph.vertex_count) == (1, 2)
-    files = list_files(spark, [str(folder.parent)])
-    reader = spark.read.options(**base_path(files))
-    assert rows(reader.parquet(*spark_paths(files))) == [(1, 2, 0.5, 3)]
+    assert edges_of(spark, tabular.ParquetInput(folder.parent)) == [(1, 2, 0.5, 3)]
+    more = spark.sql("SELECT 2L AS src, 3L AS dst, 1D AS weight")
+    sg.write(more, tabular.ParquetOutput(folder), mode="append")
+    assert edges_of(spark, tabular.ParquetInput(folder)) == [(1, 2, 0.5), (2, 3, 1.0)]
     if jvm.gateway(spark):
         source = FORMATS["HadoopInput"].make(leave(tmp_path / "text", "1 2 0.5\n"))
         assert edges_of(spark, source) == [(1, 2, 0.5)]

@@ -1,6 +1,7 @@
 """A file that changes between its check and its use gives an error, and no other graph."""
 
 import gzip
+import itertools
 
 import pyarrow as pa
 import pytest
@@ -10,9 +11,12 @@ import sparkgraph as sg
 from sparkgraph import io, jvm, storage
 from sparkgraph.adapters import tabular, text
 from sparkgraph.errors import InputError
+from sparkgraph.io import input_files
 from sparkgraph.io.changes import require_unchanged
 from sparkgraph.io.input_files import list_files
 from tests.inputs.helpers import rows
+from tests.modes import as_volume
+from tests.outputs.jobs import put
 
 CHANGED = r"graph\.txt has changed"
 
@@ -94,3 +98,34 @@ def test_one_of_many_files(spark, save, tmp_path):
     save("1,23\n", "d/17")
     with pytest.raises(InputError, match="d/17 has changed"):
         require_unchanged(spark, files)
+
+
+@pytest.mark.parametrize("kind", ["disk", "volume"])
+def test_a_commit_during_the_listing_is_read_whole(spark, tmp_path, monkeypatch, kind):
+    out = f"{as_volume(monkeypatch, tmp_path) if kind == 'volume' else tmp_path}/out"
+    contents, arrivals = input_files.contents, [[2, 3]]
+
+    def half_an_append(*arguments):
+        if not arrivals:
+            return contents(*arguments)
+        put(arrivals.pop(), out, mode="append")
+        entries, count = contents(*arguments)
+        return [entry for entry in entries if "part-00000" in entry.name], count
+
+    put([1], out)
+    monkeypatch.setattr(input_files, "contents", half_an_append)
+    assert rows(io.read_vertices(spark, text.VertexList(out))) == [(1,), (2,), (3,)]
+    arrivals += [[4], [5], [6]]
+    with pytest.raises(InputError, match="each of the 3 times"):
+        io.read_vertices(spark, text.VertexList(out))
+
+
+def test_files_may_keep_arriving_where_no_job_commits(spark, save, tmp_path, monkeypatch):
+    def arriving(*arguments):
+        save("", f"d/.arriving-{next(numbers)}")
+        return contents(*arguments)
+
+    contents, numbers = input_files.contents, itertools.count()
+    save("1,2\n", "d/a")
+    monkeypatch.setattr(input_files, "contents", arriving)
+    assert rows(io.read_edges(spark, text.EdgeList(tmp_path / "d"))) == [(1, 2)]

@@ -144,7 +144,7 @@ def test_every_command_stands_for_a_function_that_takes_its_flags():
         parameters = inspect.signature(load(row.function)).parameters
         for flag in (each.removesuffix("!") for each in row.flags):
             assert flag in parameters or f"{flag}s" in parameters
-    others = {"draw", "plot_convergence", "read_graph", "write"}
+    others = {"doctor", "draw", "plot_convergence", "read_graph", "write"}
     exported = {name for name in sg.__all__ if name.islower()} - others
     assert {name.replace("-", "_") for name in ALGORITHMS} == exported
 

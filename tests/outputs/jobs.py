@@ -15,14 +15,14 @@ from sparkgraph.io import FileOutputCommitter, TaskContext, VertexOutputFormat, 
 from sparkgraph.io.commit import protocol
 from sparkgraph.io.recovery import readable_paths
 from sparkgraph.io.write import write
-from sparkgraph.storage import hadoop, local, paths, remote
+from sparkgraph.storage import hadoop, local, paths, remote, webhdfs
 
 CHANGES = (
     *("write", "create", "rename", "transfer"),
     *("delete", "delete_file", "delete_if_empty", "make_directory"),
 )
 LOOKS = ("status", "children", "names", "walk", "read")
-_KINDS = (local.LocalFileSystem, remote.ObjectStore, remote.WebHdfs, hadoop.HadoopFileSystem)
+_KINDS = (local.LocalFileSystem, remote.ObjectStore, webhdfs.WebHdfs, hadoop.HadoopFileSystem)
 
 #: Stands in for a session that runs no job. As under Spark Connect, it has no JVM.
 NO_SPARK = SimpleNamespace(**dict.fromkeys(["addTag", "removeTag", "interruptTag"], lambda _: None))

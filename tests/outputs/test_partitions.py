@@ -11,6 +11,7 @@ from pyspark.sql import functions as F
 
 import sparkgraph as sg
 from sparkgraph import jvm
+from sparkgraph.adapters import format_for
 from sparkgraph.adapters.tabular import (
     CsvInput,
     CsvOutput,
@@ -299,3 +300,23 @@ def test_a_partitioned_table(spark):
     assert rows(spark.table("by_day")) == [(1, "007"), (2, "7")]
     with pytest.raises(OutputError, match=r"are \['day'\], and partition_by is \['id'\]"):
         check_outputs(spark, TableOutput("by_day", partition_by="id", atomic=False), mode="append")
+
+
+@pytest.mark.parametrize(
+    "place", ["store", pytest.param("s3a", marks=[pytest.mark.s3a, pytest.mark.classic])]
+)
+def test_partitions_on_an_object_store(spark, new_folder, place):
+    folder, data = new_folder(place), days(spark, (1, "007"), (2, "a/b %"))
+    outputs = [f"{folder}/out.{format}" for format in ("parquet", "csv")]
+    for mode, some in [("error", data.limit(0)), ("overwrite", data), ("append", data)]:
+        sg.write(some, outputs, partition_by="day", mode=mode)
+    for out in outputs:
+        assert rows(read_vertices(spark, format_for("vertices", out))) == sorted(rows(data) * 2)
+    assert rows(spark.read.parquet(outputs[0])) == sorted(rows(data) * 2)
+
+
+def test_a_partition_column_that_is_named_like_a_part_file(spark, tmp_path):
+    data = days(spark, (1, 5)).toDF("id", "part-no")
+    for _ in range(2):
+        sg.write(data, ParquetOutput(tmp_path / "out", partition_by="part-no"), mode="append")
+    assert directories(tmp_path / "out") == ["part-no=5"] * 2

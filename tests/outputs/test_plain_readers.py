@@ -79,7 +79,9 @@ def test_the_records_of_text_outputs_are_no_rows(spark, new_folder, kind):
     for name, expected in lines.items():
         for path in (f"{folder}/{name}", f"{folder}/{name}/*"):
             assert [row.value for row in spark.read.text(path).collect()] == expected
-    assert spark.read.text(f"{folder}/a/*/*").collect() == []
+    write(spark.sql("SELECT 1 AS id, 2 AS day"), f"{folder}/d.json", partition_by="day")
+    for path in ("d.json/*", "d.json/*/*"):
+        assert spark.read.text(f"{folder}/{path}").count() == 1
     local = folder.removeprefix("file://")
     assert duckdb.read_csv(f"{local}/b/*.csv").fetchall() == [(1,)]
     assert duckdb.read_json(f"{local}/c/**/*.json").fetchall() == [(1,)]

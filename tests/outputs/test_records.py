@@ -45,7 +45,7 @@ def test_a_record_describes_the_fields_and_hides_from_other_readers(spark, tmp_p
     assert len({*found, *records_at(spark, csv)}) == 3
     assert spark.read.text(str(lines)).collect() == [("(null),b,a",)]
 
-    next(lines.glob(".sparkgraph/*.record")).unlink()
+    next(lines.glob(".sparkgraph/_/*.record")).unlink()
     assert records_at(spark, lines) == [None]
 
 

@@ -84,6 +84,7 @@ def test_a_text_outputs_record_is_converted_with_it(spark, copy_of):
     for converted in (True, False):
         assert read_edges(spark, EdgeList(location)).collect() == [("1", "02")]
         assert recover(None, location) == Recovery(converted=converted)
+    assert spark.read.text(f"{location}/*").count() == 1
     assert_converted(location)
 
 

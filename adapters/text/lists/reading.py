@@ -23,8 +23,9 @@ from sparkgraph.adapters.text.lists.options import Options
 from sparkgraph.adapters.text.lists.survey import LineSource, Survey, survey
 from sparkgraph.adapters.text.lists.table import find_layouts, find_tables, with_attributes
 from sparkgraph.adapters.text.numbers import NUMBER, is_number
-from sparkgraph.adapters.text.recorded import Record, recorded
-from sparkgraph.io.input_files import InputFile, reading
+from sparkgraph.adapters.text.partitions import records_with_partitions
+from sparkgraph.adapters.text.recorded import Record
+from sparkgraph.io.input_files import InputFile, reading, refuse_partitions
 from sparkgraph.io.inputs import Reading
 
 
@@ -63,12 +64,12 @@ def _layouts(
     """The files' layouts, and where their lines come from."""
     ours: dict[InputFile, Record | None] = {}
     sparks: dict[Record | None, list[InputFile]] = {}
-    for file, record in zip(files, recorded(files), strict=True):
-        record = None if file.partitions else record  # It does not know of their columns.
+    for file, record in zip(files, records_with_partitions(files), strict=True):
         if record.format == "csv" if record else spark_options is not None:
             sparks.setdefault(record, []).append(file)
         else:
             ours[file] = record
+    refuse_partitions([*ours])
     layouts = find_layouts([*ours], heads(spark, [*ours]), [*ours.values()], options)
     printed: dict[InputFile, DataFrame] = {}
     for record, group in sparks.items():

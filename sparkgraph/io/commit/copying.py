@@ -25,7 +25,7 @@ from sparkgraph.io.commit.site import (
     Verdict,
     control_directory,
 )
-from sparkgraph.storage import FileSystem, MissingFile, paths, trees
+from sparkgraph.storage import FileSystem, MissingFile, paths
 from sparkgraph.storage.parallel import in_parallel
 
 
@@ -93,7 +93,7 @@ class CopyingSite(Site):
         return self.log.claim(last + 1, claim)
 
     def _content(self) -> list[str]:
-        names = (trees.relative(self.location, e.path) for e in self.files.walk(self.location))
+        names = (paths.relative(self.location, e.path) for e in self.files.walk(self.location))
         return [name for name in names if name.partition("/")[0] not in (FOLDER, SUCCESS)]
 
     def holder(self) -> Held | None:
@@ -190,7 +190,7 @@ class CopyingSite(Site):
         doomed = [paths.join(self.location, name) for name in names]
         in_parallel(self.files.delete_file, doomed)
         above = {each for path in doomed for each in paths.lineage(paths.parent(path))}
-        for level in trees.deepest_first(above - set(paths.lineage(self.location))):
+        for level in paths.deepest_first(above - set(paths.lineage(self.location))):
             in_parallel(self.files.delete_if_empty, level)
 
     def repair(self, held: Held) -> bool:

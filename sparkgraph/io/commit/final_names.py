@@ -12,7 +12,7 @@ from collections.abc import Iterable, Iterator
 
 from sparkgraph.io.commit.records import File
 from sparkgraph.io.commit.site import Staged
-from sparkgraph.storage import Entry, trees
+from sparkgraph.storage import Entry, paths
 
 _HAS_UUID = re.compile(r"[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}")
 # They describe one job's files under their staged names, and would be wrong about the result.
@@ -23,10 +23,10 @@ def name_files(root: str, staged: Staged, files: Iterable[Entry], inside: bool) 
     """What to publish of a staged directory's files. ``root`` holds a directory for each job."""
     suffix = secrets.token_hex(4)
     for file in files:
-        parts = trees.relative(staged.directory, file.path).split("/")
+        parts = paths.relative(staged.directory, file.path).split("/")
         if not any(map(_MARKS.fullmatch, parts)):
             name = "/".join(filter(None, [staged.subdirectory, *_unique(parts, suffix)]))
-            yield File(name, trees.relative(root, file.path), file.size, inside)
+            yield File(name, paths.relative(root, file.path), file.size, inside)
 
 
 def _unique(parts: list[str], suffix: str) -> list[str]:

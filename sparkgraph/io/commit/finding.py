@@ -7,7 +7,7 @@ from functools import cached_property
 from itertools import chain
 
 from sparkgraph.errors import StorageError
-from sparkgraph.io.commit.site import FOLDER, control_directory, controlled_location
+from sparkgraph.io.commit.site import FOLDER, SUCCESS, control_directory, controlled_location
 from sparkgraph.storage import Entry, FileSystem, paths
 from sparkgraph.storage.parallel import in_parallel
 
@@ -41,6 +41,14 @@ class Surroundings:
         above = [e.path for at in self._levels for e in self._glob(at, control_directory(at))]
         below = [paths.join(at, name) for at, names in self._listings.items() for name in names]
         return sorted(set(filter(None, map(controlled_location, [*above, *below]))))
+
+    def has_outputs(self) -> bool:
+        """Whether jobs commit here, or else files just come and go."""
+        if self.locations or any(SUCCESS in names for names in self._listings.values()):
+            return True
+        above = {paths.parent(entry.path) for entry in self._matched}
+        markers = (paths.join(paths.escape_glob(directory), SUCCESS) for directory in above)
+        return any(self._glob("", marker) for marker in markers)
 
     def statuses(self) -> frozenset[Entry | None]:
         """The sizes and times of the matches and their partitions, which any rename changes."""

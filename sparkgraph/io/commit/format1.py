@@ -8,13 +8,14 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from sparkgraph.errors import InputError
 from sparkgraph.io.commit import job_files
 from sparkgraph.io.commit.final_names import name_files
 from sparkgraph.io.commit.records import Claim, File, Manifest
 from sparkgraph.io.commit.site import FOLDER, Staged
-from sparkgraph.storage import FileSystem, paths, trees
+from sparkgraph.storage import FileSystem, paths
 from sparkgraph.storage.parallel import in_parallel
 
 
@@ -73,7 +74,7 @@ def conversion(files: FileSystem, location: str, committed: Sequence[File]) -> l
     def convert(staged: Staged) -> Iterator[File]:
         names = groups[staged]
         job_files.note_names(files, staged.directory, sorted({n.split("/")[0] for n in names}))
-        found = {trees.relative(staged.directory, e.path): e for e in files.walk(staged.directory)}
+        found = {paths.relative(staged.directory, e.path): e for e in files.walk(staged.directory)}
         if lost := sorted(names - set(found)):
             raise InputError(
                 f"{paths.join(staged.directory, lost[0])} is part of the result at {location}, "
@@ -82,4 +83,12 @@ def conversion(files: FileSystem, location: str, committed: Sequence[File]) -> l
         wanted = [e for n, e in found.items() if n in names or n.startswith(job_files.RECORDS)]
         return name_files(root, staged, wanted, inside=True)
 
-    return [file for converted in in_parallel(convert, groups) for file in converted]
+    return [_hiding_record(file) for each in in_parallel(convert, groups) for file in each]
+
+
+def _hiding_record(file: File) -> File:
+    directory, _, name = file.name.rpartition("/")
+    if directory.rpartition("/")[2] != job_files.RECORDS:
+        return file
+    above = directory.removesuffix(job_files.RECORDS)
+    return replace(file, name=f"{above}{job_files.OWN_RECORDS}/{name}")

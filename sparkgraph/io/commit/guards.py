@@ -40,7 +40,8 @@ def _refuse_delta_tables(site: Site, directories: list[str]) -> None:
         if has_log:
             raise OutputError(
                 f"{directory} is a Delta table, and this write would bypass its log. "
-                "Write to it through TableOutput, or choose another directory."
+                "Write to it with DeltaOutput, as the location delta:PATH, or with TableOutput; or "
+                "choose another directory."
             )
 
 

@@ -13,6 +13,8 @@ from sparkgraph.storage import Entry, FileSystem, MissingFile, paths
 
 #: The directory, beside an output's part files, whose records say how they were written.
 RECORDS = ".sparkgraph"
+#: Where in it they lie, or Spark would read them as rows of ``out/*``. Earlier ones lie at its top.
+OWN_RECORDS = f"{RECORDS}/_"
 
 _EXTENSIONS = (
     r"(?:\.(?:c\d{3}|txt|csv|tsv|jsonl?|xml|parquet|parq|orc|avro|seq|libsvm"
@@ -48,7 +50,7 @@ _RENAMED = re.compile(r"-[0-9a-f]{8}(?=\.|$)")
 def note_names(files: FileSystem, directory: str, names: Sequence[str]) -> None:
     """Record the staged names that a format chose for itself, so that they count as a job's."""
     if own := [name for name in names if not (_CERTAIN.fullmatch(name) or "=" in name)]:
-        path = paths.join(directory, RECORDS, f"{uuid.uuid4().hex}.names")
+        path = paths.join(directory, OWN_RECORDS, f"{uuid.uuid4().hex}.names")
         files.write(path, json.dumps(own).encode())
 
 
@@ -56,7 +58,8 @@ def others(files: FileSystem, directory: str, names: Sequence[str]) -> list[Entr
     """Among a directory's names, the files of no job, and the directories that may hold some."""
     doubtful = {name for name in names if not _CERTAIN.fullmatch(name)}
     if doubtful and RECORDS in names:
-        noted = _noted(files, paths.join(directory, RECORDS))
+        places = (paths.join(directory, each) for each in (OWN_RECORDS, RECORDS))
+        noted = {name for place in places for name in _noted(files, place)}
         doubtful = {name for name in doubtful - noted if _RENAMED.sub("", name, 1) not in noted}
     if not doubtful:
         return []

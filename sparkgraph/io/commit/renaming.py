@@ -151,7 +151,7 @@ class RenamingSite(Site):
             destination = paths.join(target, entry.name)
             if entry.name.startswith(".") and entry.name.endswith(".crc"):
                 continue  # Hadoop's local checksum could end up beside another file of that name.
-            if entry.is_directory and not entry.name.startswith("part-"):
+            if entry.is_directory and ("=" in entry.name or not entry.name.startswith("part-")):
                 self._merge(entry.path, destination)
             elif not self.files.rename(entry.path, destination) and entry.name != SUCCESS:
                 self._move_beside(entry.path, target)
