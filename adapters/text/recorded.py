@@ -1,8 +1,8 @@
 """How a text, CSV or JSON output was written, so that it can be read back without guessing.
 
 Spark puts one UUID in the names of all the part files of a write. Their record is the JSON file
-``.sparkgraph/_/UUID.record`` beside them. It lies so deep because ``hadoop fs -getmerge`` would copy
-a hidden file into the data, and Spark reads the files of a hidden directory that ``*`` matches.
+``.sparkgraph/_/UUID.record`` beside them. It lies so deep because ``hadoop fs -getmerge`` copies a
+hidden file into the data, and Spark reads the files of a hidden directory that ``*`` matches.
 Every later release must read what this one writes, and ``.sparkgraph/UUID.record`` as well.
 """
 
