@@ -117,14 +117,18 @@ def committed(spark: SparkSession | None, location: str | os.PathLike[str]) -> C
     if files.atomic_rename:
         return Committed([os.fspath(location)], statuses)
     results = {site.location: each for site, each in zip(sites, manifests, strict=True) if each}
-    is_bare = results.get(pattern) == Manifest() and files.names(pattern) == [FOLDER]
-    if is_bare and not files.exists(paths.join(pattern, SUCCESS)):  # Spark would not list it.
+    if pattern in results and results[pattern].unconverted is None and _is_bare(files, pattern):
         raise NothingCommitted(
             f"Nothing has been committed at {pattern}: no write there has finished."
         )
     found = _unconverted_files(files, pattern, results)
     state = frozenset((at, each.last) for at, each in results.items() if each.last)
     return Committed([paths.escape_glob(path) for path in found] or [os.fspath(location)], state)
+
+
+def _is_bare(files: FileSystem, location: str) -> bool:
+    """Whether a location holds only its log. Spark's own listing never shows ``_SUCCESS``."""
+    return not files.exists(paths.join(location, SUCCESS)) and files.names(location) == [FOLDER]
 
 
 def _settle(spark: SparkSession | None, site: Site) -> Manifest | None:

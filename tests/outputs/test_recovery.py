@@ -118,8 +118,10 @@ def test_reading_the_parent_finishes_a_commit_to_a_partition(location):
 def test_an_unfinished_first_write_is_no_empty_input(store):
     with dying_in("_accept"):
         put([1], store)
-    with pytest.raises(InputError, match="Nothing has been committed"):
-        readable_paths(None, store)
+    for _ in ("before", "after recovery"):
+        with pytest.raises(InputError, match="Nothing has been committed"):
+            readable_paths(None, store)
+        recover(None, store, lease=-5)
 
 
 def test_a_target_that_another_program_creates_meanwhile_is_not_touched(tmp_path):
