@@ -41,8 +41,8 @@ def overwriting(save, place, files, source, **options):
     """Times ``save(rows, path)`` over an older result, and reads the new one back."""
 
     def run(trial):
-        rank = 1 / (F.col("id") + 1)
         spark = trial.spark
+        rank = 1 / (F.col("id") + 1)
         rows = spark.range(trial.data, numPartitions=files).withColumn("rank", rank)
         with place(trial) as path:
             save(rows.where("id % 1000 = 0"), path)

@@ -63,7 +63,8 @@ def test_no_format_is_left_out():
         n for n, c in public.items() if isinstance(c, type) and issubclass(c, io.InputFormat)
     }
     wrappers = {"InputFormat", "Filtered", "Initialized", "Pruned", "ReverseEdgeDuplicator"}
-    assert formats - FORMATS.keys() == wrappers | {"Metis"}  # It has no loops or direction.
+    # METIS has no loops or direction, and Delta needs a session of its own.
+    assert formats - FORMATS.keys() == wrappers | {"Metis", "DeltaInput"}
 
 
 @each_format(marks=EVERYWHERE)
