@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import io
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 
 from sparkgraph.errors import InputError
 from sparkgraph.io.input_files import InputFile
+from sparkgraph.storage.parallel import READING_THREADS, in_parallel
 
 _MAGIC = b"SEQ\x06"
 _ESCAPE = b"\xff" * 4  # In place of a record's length, before the file's sync marker.
@@ -16,8 +16,7 @@ _FIRST_READ = 1 << 20
 
 def require_whole_sequence_files(files: Sequence[InputFile]) -> None:
     """Follow the lengths from each file's last sync marker to its end. Other files pass."""
-    with ThreadPoolExecutor(16) as pool:
-        list(pool.map(_require_whole, files))
+    in_parallel(_require_whole, files, READING_THREADS)
 
 
 def _require_whole(file: InputFile) -> None:

@@ -9,7 +9,6 @@ import functools
 import itertools
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
 from pyspark.sql import SparkSession
@@ -19,6 +18,7 @@ from sparkgraph.adapters.text.compression import codec_of, unpacked
 from sparkgraph.adapters.text.truncation import require_whole
 from sparkgraph.errors import InputError
 from sparkgraph.io.input_files import InputFile, reading, spark_paths, strict_reader
+from sparkgraph.storage.parallel import READING_THREADS, in_parallel
 from sparkgraph.storage.spark_files import SparkFiles
 
 T = TypeVar("T")
@@ -160,5 +160,4 @@ def _size(files: Iterable[InputFile]) -> int:
 
 
 def _in_parallel(function: Callable[[T], R], items: Iterable[T]) -> list[R]:
-    with ThreadPoolExecutor(16) as pool:
-        return list(pool.map(function, items))
+    return in_parallel(function, items, READING_THREADS)

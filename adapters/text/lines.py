@@ -6,7 +6,6 @@ import itertools
 import re
 import weakref
 from collections.abc import Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 from urllib.parse import unquote
 
@@ -26,6 +25,7 @@ from sparkgraph.adapters.text.spark_sample import sampled_by_spark
 from sparkgraph.errors import InputError
 from sparkgraph.failures import failure
 from sparkgraph.io.input_files import InputFile, spark_paths, strict_reader
+from sparkgraph.storage.parallel import READING_THREADS, in_parallel
 
 BOM = "\ufeff"
 NOT_TEXT = "it is not UTF-8 text, or holds a NUL; save the file as UTF-8"
@@ -74,8 +74,9 @@ def heads(
     spark: SparkSession, files: Sequence[InputFile], limit: int = LINE_LIMIT
 ) -> list[list[str]]:
     """The first lines of each file. Bytes that are not UTF-8 become lone surrogates."""
-    with ThreadPoolExecutor(16) as pool:
-        return list(pool.map(lambda f: _head(f, 300 if f is files[0] else 30, limit), files))
+    return in_parallel(
+        lambda f: _head(f, 300 if f is files[0] else 30, limit), files, READING_THREADS
+    )
 
 
 def sample_lines(spark: SparkSession, files: Iterable[InputFile]) -> list[str]:

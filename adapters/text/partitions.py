@@ -22,7 +22,7 @@ from sparkgraph.adapters.text import numbers
 from sparkgraph.adapters.text.parsing import parsed
 from sparkgraph.adapters.text.recorded import Record, recorded
 from sparkgraph.errors import StorageError
-from sparkgraph.io.commit.job_files import RECORDS
+from sparkgraph.io.commit.job_files import RECORDS, SPARK_UUID
 from sparkgraph.io.input_files import InputFile
 from sparkgraph.storage import FileSystem, paths
 from sparkgraph.storage.parallel import in_parallel
@@ -30,7 +30,7 @@ from sparkgraph.storage.parallel import in_parallel
 #: How Hive and Spark spell a null in a directory's name.
 NULL = "__HIVE_DEFAULT_PARTITION__"
 
-_UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+_UUID = re.compile(SPARK_UUID)
 
 
 @dataclass(frozen=True)

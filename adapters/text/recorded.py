@@ -25,7 +25,7 @@ from sparkgraph.adapters.text import formulas, nested
 from sparkgraph.adapters.text.parsing import parsed
 from sparkgraph.adapters.text.printing import GIRAPH_NULL
 from sparkgraph.errors import InputError
-from sparkgraph.io.commit.job_files import OWN_RECORDS, RECORDS
+from sparkgraph.io.commit.job_files import OWN_RECORDS, RECORDS, SPARK_UUID
 from sparkgraph.io.committer import JobContext, OutputCommitter, Receipt
 from sparkgraph.io.file_output import SparkFileOutput
 from sparkgraph.io.input_files import InputFile
@@ -38,7 +38,7 @@ VERSION = 1
 #: The field that a format prints where the data has no column for it.
 ABSENT = T.StructField("", T.NullType())
 
-_PART = re.compile(r"part-\d+-.*?([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})")
+_PART = re.compile(rf"part-\d+-.*?({SPARK_UUID})")
 
 
 @dataclass(frozen=True)

@@ -6,13 +6,14 @@ import functools
 import random
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from itertools import count
 from typing import IO, Any, TypeVar, cast
 
 from sparkgraph.errors import SparkGraphError, StorageError
 from sparkgraph.storage import paths
+from sparkgraph.storage.parallel import in_parallel
 
 Operation = TypeVar("Operation", bound=Callable[..., Any])
 
@@ -156,6 +157,12 @@ class FileSystem(ABC):
     def delete_file(self, path: str) -> None:
         """Like :meth:`delete`, for what is known to be no directory, and with fewer requests."""
         self.delete(path)
+
+    def delete_emptied(self, directories: Iterable[str], top: str) -> None:
+        """Remove the empty ones among some directories and those above them, below ``top``."""
+        above = {each for directory in directories for each in paths.lineage(directory)}
+        for level in paths.deepest_first(above - set(paths.lineage(top))):
+            in_parallel(self.delete_if_empty, level)
 
     def check_commits(self) -> None:  # noqa: B027
         """Raise if the way in which this storage is reached would make a commit unsafe."""

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import inspect
-import posixpath
 from contextlib import suppress
 from datetime import datetime
 from functools import partial
@@ -58,7 +57,7 @@ class ObjectStore(PortableFileSystem):
         return path
 
     def qualify(self, path: str) -> str:
-        rest = posixpath.normpath("/" + paths.split(path)[2].lstrip("/"))
+        rest = paths.split(paths.normalized(path))[2]
         return paths.unsplit(self._scheme, self._authority, rest)
 
     def landmarks(self) -> dict[str, str]:

@@ -32,6 +32,11 @@ def new_folder(request, quick_folder, monkeypatch):
     return folder
 
 
+@pytest.fixture
+def store(new_folder):
+    return f"{new_folder('store')}/out"
+
+
 @pytest.fixture(scope="session")
 def killer():
     with Killer() as started:

@@ -3,6 +3,7 @@
 import functools
 import threading
 from contextlib import contextmanager
+from pathlib import Path
 from types import SimpleNamespace
 from unittest import mock
 
@@ -83,6 +84,10 @@ def put(ids, *locations, **options):
 def put_in(ids, *outputs, mode="error", after_staging=lambda: None, spark=None):
     data = SimpleNamespace(sparkSession=spark or NO_SPARK, ids=ids, after_staging=after_staging)
     return write(data, *outputs, mode=mode)
+
+
+def on_disk(location):
+    return Path(location.removeprefix("file://"))
 
 
 def files_at(patterns, spark=None):

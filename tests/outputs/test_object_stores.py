@@ -6,7 +6,6 @@ import threading
 import time
 from contextlib import suppress
 from itertools import count
-from pathlib import Path
 from unittest import mock
 
 import pytest
@@ -26,6 +25,7 @@ from tests.outputs.jobs import (
     at_step,
     committed_ids,
     dying_in,
+    on_disk,
     plain_ids,
     put,
     recursive_ids,
@@ -33,15 +33,6 @@ from tests.outputs.jobs import (
 from tests.servers import s3 as s3_server
 
 pytestmark = pytest.mark.usefixtures("no_grace")
-
-
-@pytest.fixture
-def store(new_folder):
-    return f"{new_folder('store')}/out"
-
-
-def local(location):
-    return Path(location.removeprefix("file://"))
 
 
 def assert_whole(location, ids):
@@ -81,7 +72,7 @@ def test_a_late_process_leaves_no_marker_on_half_of_a_later_result(new_folder):
             protocol.settle(None, protocol.site_at(None, location))
         if not stall.reached:
             break
-        if (local(location) / "_SUCCESS").exists():
+        if (on_disk(location) / "_SUCCESS").exists():
             assert plain_ids(location) == [3, 4]
         assert committed_ids(location) == [3, 4]
     assert step > 5
@@ -89,7 +80,7 @@ def test_a_late_process_leaves_no_marker_on_half_of_a_later_result(new_folder):
 
 def test_recover_restores_a_marker_that_a_killed_late_process_took(store):
     put([1], store)
-    (local(store) / "_SUCCESS").unlink()
+    (on_disk(store) / "_SUCCESS").unlink()
     assert recover(None, store) == Recovery()
     assert_whole(store, [1])
 
@@ -98,11 +89,11 @@ def test_the_old_result_is_kept_if_the_staged_one_was_lost(store):
     put([7], store)
     with dying_in("_publish"):
         put([1, 2], store, mode="overwrite")
-    shutil.rmtree(local(store).with_name(".out.sparkgraph"))
+    shutil.rmtree(on_disk(store).with_name(".out.sparkgraph"))
     with pytest.raises(StorageError, match=r"is gone\. Restore it, or give that commit up"):
         readable_paths(None, store)
     assert_whole(store, [7])
-    shutil.rmtree(local(store) / "_sparkgraph")
+    shutil.rmtree(on_disk(store) / "_sparkgraph")
     put([3], store, mode="overwrite")
     assert_whole(store, [3])
 
@@ -110,7 +101,7 @@ def test_the_old_result_is_kept_if_the_staged_one_was_lost(store):
 def test_an_overwrite_leaves_no_empty_partition(store):
     put([7], f"{store}/year=1/day=1")
     put([1], store, mode="overwrite")
-    assert {path.name[:5] for path in local(store).iterdir()} == {"part-", "_SUCC", "_spar"}
+    assert {path.name[:5] for path in on_disk(store).iterdir()} == {"part-", "_SUCC", "_spar"}
 
 
 @pytest.mark.parametrize("kind", ["disk", "store"])

@@ -3,7 +3,6 @@
 import os
 import time
 from contextlib import suppress
-from pathlib import Path
 
 import pyarrow as pa
 import pytest
@@ -14,14 +13,9 @@ from sparkgraph.io.commit import heartbeat, log, protocol
 from sparkgraph.io.commit.copying import CopyingSite
 from sparkgraph.io.commit.records import Manifest
 from sparkgraph.io.commit.site import Verdict
-from tests.outputs.jobs import Ids, committed_ids, dying_in, plain_ids, put
+from tests.outputs.jobs import Ids, committed_ids, dying_in, on_disk, plain_ids, put
 
 pytestmark = pytest.mark.usefixtures("no_grace")
-
-
-@pytest.fixture
-def store(new_folder):
-    return f"{new_folder('store')}/out"
 
 
 @pytest.fixture(params=["disk", "store"])
@@ -29,18 +23,14 @@ def location(request, new_folder):
     return f"{new_folder(request.param)}/out"
 
 
-def local(location):
-    return Path(location.removeprefix("file://"))
-
-
 def age(location, seconds):
-    for path in local(location).parent.rglob("*"):
+    for path in on_disk(location).parent.rglob("*"):
         with suppress(FileNotFoundError):
             os.utime(path, (time.time() - seconds,) * 2)
 
 
 def log_file(location, number, kind):
-    return local(location) / "_sparkgraph" / "log" / f"_{number:010d}.{kind}"
+    return on_disk(location) / "_sparkgraph" / "log" / f"_{number:010d}.{kind}"
 
 
 def test_a_live_writer_is_left_alone_however_long_it_stages(location, monkeypatch):
@@ -82,14 +72,14 @@ def test_the_next_commit_removes_what_a_task_staged_after_its_job_had_failed(loc
     committer.abort_job(job)
     late = TaskContext(job.id, job.mode, 0, 0, 0, committer)
     output.run_task(late, [pa.RecordBatch.from_pydict({"id": [99]})])
-    assert list(local(location).parent.rglob(f"part-*{job.id}*"))
+    assert list(on_disk(location).parent.rglob(f"part-*{job.id}*"))
     put([1], location)
-    assert not list(local(location).parent.rglob(f"*{job.id}*"))
+    assert not list(on_disk(location).parent.rglob(f"*{job.id}*"))
 
 
 def test_recover_says_what_it_did(location):
     assert str(recover(None, location)) == "Nothing to recover."
-    assert not local(location).parent.exists()
+    assert not on_disk(location).parent.exists()
     with dying_in("_publish"):
         put([1], location)
     assert str(recover(None, location)) == "Finished an interrupted commit."
@@ -219,7 +209,7 @@ def test_damage_that_cannot_be_repaired_is_reported(store):
 def test_a_record_of_a_later_version_is_refused(location):
     with dying_in("_publish"):
         put([1], location)
-    folder = local(location).parent
+    folder = on_disk(location).parent
     (claim,) = [*folder.rglob("*.accepted"), *folder.rglob("*.claim")]
     claim.write_text(claim.read_text().replace('"version": 2', '"version": 3'))
     with pytest.raises(StorageError, match=r"format version 3.*Upgrade"):

@@ -189,9 +189,7 @@ class CopyingSite(Site):
         """Delete files, and the directories that this leaves empty."""
         doomed = [paths.join(self.location, name) for name in names]
         in_parallel(self.files.delete_file, doomed)
-        above = {each for path in doomed for each in paths.lineage(paths.parent(path))}
-        for level in paths.deepest_first(above - set(paths.lineage(self.location))):
-            in_parallel(self.files.delete_if_empty, level)
+        self.files.delete_emptied(map(paths.parent, doomed), self.location)
 
     def repair(self, held: Held) -> bool:
         manifest = self.log.current()

@@ -20,7 +20,9 @@ _EXTENSIONS = (
     r"(?:\.(?:c\d{3}|txt|csv|tsv|jsonl?|xml|parquet|parq|orc|avro|seq|libsvm"
     r"|gz|gzip|bz2|deflate|snappy|lz4|lz4hadoop|lz4raw|lzo|zlib|zst|zstd|br|brotli|xz))*"
 )
-_UUID = r"(?:[0-9a-f]{32}|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})"
+#: What Spark puts into the names of all the part files of one write.
+SPARK_UUID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
+_UUID = rf"(?:[0-9a-f]{{32}}|{SPARK_UUID})"
 
 # Nobody else names anything like this, so such a directory is not looked into.
 _CERTAIN = re.compile(

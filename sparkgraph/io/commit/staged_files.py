@@ -56,9 +56,7 @@ def _drop_uncommitted(spark: SparkSession, files: FileSystem, directory: str) ->
     in_parallel(files.delete_file, unwanted)
     emptied = {paths.parent(path) for path in unwanted} - {directory}
     emptied -= {above for path in staged - unwanted for above in paths.lineage(path)}
-    above = {each for path in emptied for each in paths.lineage(path)}
-    for level in paths.deepest_first(above - set(paths.lineage(directory))):
-        in_parallel(files.delete_if_empty, level)
+    files.delete_emptied(emptied, directory)
     return set(map(paths.name, staged - unwanted))
 
 
