@@ -13,40 +13,50 @@ if TYPE_CHECKING:
     from sparkgraph import testing as testing
     from sparkgraph.adapters.by_location import read_graph as read_graph
     from sparkgraph.adapters.by_location import write as write
-    from sparkgraph.algorithms.betweenness_centrality import (
-        betweenness_centrality as betweenness_centrality,
+    from sparkgraph.algorithms.communities.label_propagation import (
+        label_propagation as label_propagation,
     )
-    from sparkgraph.algorithms.breadth_first_search import (
-        breadth_first_search as breadth_first_search,
-    )
-    from sparkgraph.algorithms.connected_components import (
+    from sparkgraph.algorithms.communities.louvain import louvain as louvain
+    from sparkgraph.algorithms.communities.modularity import modularity as modularity
+    from sparkgraph.algorithms.components.connected_components import (
         connected_components as connected_components,
     )
-    from sparkgraph.algorithms.core_number import core_number as core_number
-    from sparkgraph.algorithms.degrees import degrees as degrees
-    from sparkgraph.algorithms.explode_hierarchy import explode_hierarchy as explode_hierarchy
-    from sparkgraph.algorithms.find_cycles import find_cycles as find_cycles
-    from sparkgraph.algorithms.hits import hits as hits
-    from sparkgraph.algorithms.label_propagation import label_propagation as label_propagation
-    from sparkgraph.algorithms.landmark_distances import landmark_distances as landmark_distances
-    from sparkgraph.algorithms.louvain import louvain as louvain
-    from sparkgraph.algorithms.maximal_independent_set import (
-        maximal_independent_set as maximal_independent_set,
-    )
-    from sparkgraph.algorithms.modularity import modularity as modularity
-    from sparkgraph.algorithms.pagerank import pagerank as pagerank
-    from sparkgraph.algorithms.repair_shortest_paths import (
-        repair_shortest_paths as repair_shortest_paths,
-    )
-    from sparkgraph.algorithms.routes import routes as routes
-    from sparkgraph.algorithms.shortest_paths import shortest_paths as shortest_paths
-    from sparkgraph.algorithms.stable_ids import stable_ids as stable_ids
-    from sparkgraph.algorithms.strongly_connected_components import (
+    from sparkgraph.algorithms.components.stable_ids import stable_ids as stable_ids
+    from sparkgraph.algorithms.components.strongly_connected_components import (
         strongly_connected_components as strongly_connected_components,
     )
-    from sparkgraph.algorithms.topological_levels import topological_levels as topological_levels
-    from sparkgraph.algorithms.triangles import clustering_coefficient as clustering_coefficient
-    from sparkgraph.algorithms.triangles import triangle_count as triangle_count
+    from sparkgraph.algorithms.paths.breadth_first_search import (
+        breadth_first_search as breadth_first_search,
+    )
+    from sparkgraph.algorithms.paths.find_cycles import find_cycles as find_cycles
+    from sparkgraph.algorithms.paths.landmark_distances import (
+        landmark_distances as landmark_distances,
+    )
+    from sparkgraph.algorithms.paths.repair_shortest_paths import (
+        repair_shortest_paths as repair_shortest_paths,
+    )
+    from sparkgraph.algorithms.paths.routes import routes as routes
+    from sparkgraph.algorithms.paths.shortest_paths import shortest_paths as shortest_paths
+    from sparkgraph.algorithms.ranking.betweenness_centrality import (
+        betweenness_centrality as betweenness_centrality,
+    )
+    from sparkgraph.algorithms.ranking.degrees import degrees as degrees
+    from sparkgraph.algorithms.ranking.hits import hits as hits
+    from sparkgraph.algorithms.ranking.pagerank import pagerank as pagerank
+    from sparkgraph.algorithms.structure.core_number import core_number as core_number
+    from sparkgraph.algorithms.structure.explode_hierarchy import (
+        explode_hierarchy as explode_hierarchy,
+    )
+    from sparkgraph.algorithms.structure.maximal_independent_set import (
+        maximal_independent_set as maximal_independent_set,
+    )
+    from sparkgraph.algorithms.structure.topological_levels import (
+        topological_levels as topological_levels,
+    )
+    from sparkgraph.algorithms.structure.triangles import (
+        clustering_coefficient as clustering_coefficient,
+    )
+    from sparkgraph.algorithms.structure.triangles import triangle_count as triangle_count
     from sparkgraph.diagnostics.checks import doctor as doctor
     from sparkgraph.display.convergence import plot_convergence as plot_convergence
     from sparkgraph.display.drawing import draw as draw
@@ -77,16 +87,22 @@ if TYPE_CHECKING:
     from sparkgraph.result import Superstep as Superstep
     from sparkgraph.settings import Settings as Settings
 
-_ALGORITHMS = """
-    betweenness_centrality breadth_first_search connected_components core_number degrees
-    explode_hierarchy find_cycles hits label_propagation landmark_distances louvain
-    maximal_independent_set modularity pagerank repair_shortest_paths routes shortest_paths
-    stable_ids strongly_connected_components topological_levels
-"""
+_ALGORITHMS = {
+    "communities": "label_propagation louvain modularity",
+    "components": "connected_components stable_ids strongly_connected_components",
+    "paths": "breadth_first_search find_cycles landmark_distances repair_shortest_paths routes "
+    "shortest_paths",
+    "ranking": "betweenness_centrality degrees hits pagerank",
+    "structure": "core_number explode_hierarchy maximal_independent_set topological_levels",
+}
 _EXPORTS = {
-    **{f"algorithms.{name}": name for name in _ALGORITHMS.split()},
+    **{
+        f"algorithms.{topic}.{name}": name
+        for topic, names in _ALGORITHMS.items()
+        for name in names.split()
+    },
     "adapters.by_location": "read_graph write",
-    "algorithms.triangles": "clustering_coefficient triangle_count",
+    "algorithms.structure.triangles": "clustering_coefficient triangle_count",
     "diagnostics.checks": "doctor",
     "display.convergence": "plot_convergence",
     "display.drawing": "draw",

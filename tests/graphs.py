@@ -31,6 +31,8 @@ class LocalGraph:
     directed: bool = True
     blocks: int = 2
     hubs: tuple = ()
+    #: The bytes that one task may hold. With 0, no algorithm can finish in one task.
+    room: int = 1 << 30
 
     def __post_init__(self):
         self.tiny = testing._Tiny.of(self.edges, self.vertices)
@@ -41,6 +43,7 @@ class LocalGraph:
         """Several blocks pass their records through rows, as on a cluster."""
         ends = sorted({end for edge in self.edges for end in edge[:2] if end in self.hubs})
         hubs = pa.array(ends) if ends and kernel.spreads_hubs else None
+        kernel.room, kernel.cores = self.room, 2
         self.exchange = ThroughRows() if self.blocks > 1 else InProcess()
         self.steps = self.tiny.supersteps(kernel, self.blocks, hubs, self.exchange)
         return self.steps

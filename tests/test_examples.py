@@ -22,7 +22,7 @@ ROOT = Path(__file__).parent.parent
 CORE = [
     ROOT / "sparkgraph/testing.py",
     *ROOT.glob("sparkgraph/graph/*.py"),
-    *ROOT.glob("sparkgraph/algorithms/*.py"),
+    *ROOT.glob("sparkgraph/algorithms/*/*.py"),
     *ROOT.glob("sparkgraph/display/*.py"),
     *ROOT.glob("sparkgraph/programs/**/*.py"),
 ]

@@ -11,8 +11,7 @@ from scipy import sparse
 from sparkgraph.algorithms.sums import add_runs
 from sparkgraph.algorithms.weights import Weights
 from sparkgraph.engine.blocks.block import Adjacency, Block
-from sparkgraph.engine.blocks.chunks import Chunk
-from sparkgraph.engine.blocks.view import View
+from sparkgraph.programs.operators import Chunk, View
 from sparkgraph.values.arrays import Array, begins_run, group, offsets, ranges
 
 #: In an array of positions or levels, it stands for null.
@@ -30,7 +29,7 @@ def simple_view(direction: str, weights: Weights | None = None) -> View:
 
     It has the least ``weight``. Without weights, ``mutual`` says that edges lead both ways.
     """
-    return replace(view(direction, weights, loops=False), rework=_one_edge_each)
+    return replace(view(direction, weights), simple=True)
 
 
 @dataclass(frozen=True)
@@ -40,33 +39,6 @@ class _NoLoops:
     def __call__(self, chunk: Chunk) -> Chunk:
         chunk = chunk if self.weights is None else self.weights(chunk)
         return chunk.select(chunk.keys[0] != chunk.keys[1])
-
-
-def _one_edge_each(edges: Adjacency) -> Adjacency:
-    keys = edges.keys()
-    if "weight" in edges.columns:
-        order = np.argsort(keys)
-        keys = keys[order]
-        firsts = np.flatnonzero(begins_run(keys))
-        least = np.minimum.reduceat(weights_of(edges, order), firsts)
-        columns = {"weight": pa.array(least, edges.columns["weight"].type)}
-        keys = keys[firsts]
-    else:
-        keys <<= 1
-        keys |= edges.backward
-        keys.sort()
-        backward = (keys & 1).astype(bool)
-        keys >>= 1
-        begins = begins_run(keys)
-        columns = {"mutual": pa.array(backward[begins] != backward[np.roll(begins, -1)])}
-        keys = keys[begins]
-    return replace(
-        edges,
-        first=keys.searchsorted(np.arange(len(edges.first), dtype=np.int64) << 31),
-        targets=(keys & (2**31 - 1)).astype(np.int32),
-        backward=False,
-        columns=columns,
-    )
 
 
 def weights_of(edges: Adjacency, rows: Array | slice = slice(None)) -> Array:

@@ -16,11 +16,10 @@ import pyarrow as pa
 from pyspark.sql.types import NumericType, StructType
 
 from sparkgraph.arguments import listing, match_column, require_column
-from sparkgraph.engine.blocks.chunks import Chunk
-from sparkgraph.engine.blocks.view import View
 from sparkgraph.errors import ArgumentError, GraphError
 from sparkgraph.programs.arrays.program import ArrayProgram
 from sparkgraph.programs.base import Shape
+from sparkgraph.programs.operators import Chunk, View
 from sparkgraph.values.arrays import Array
 from sparkgraph.values.conversion import show
 

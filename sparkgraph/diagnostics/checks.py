@@ -14,7 +14,7 @@ from pathlib import Path
 from pyspark.sql import DataFrame, SparkSession
 
 from sparkgraph.adapters.tabular import ParquetInput, ParquetOutput
-from sparkgraph.algorithms.connected_components import connected_components
+from sparkgraph.algorithms.components.connected_components import connected_components
 from sparkgraph.diagnostics import executors, machine, memory
 from sparkgraph.diagnostics.deadline import run_all
 from sparkgraph.diagnostics.directories import Directories

@@ -47,6 +47,9 @@ class Rules:
     all_active: bool = False
     #: False keeps only the last superstep, for a run that may take millions.
     keeps_history: bool = True
+    #: A program's own loop, in place of all these. It takes the supersteps, the progress, and the
+    #: time from which on it should pause.
+    master: Callable[[Any, Progress, float], None] | None = None
 
     def __post_init__(self) -> None:
         require_count("supersteps", self.supersteps, least=1)
@@ -73,6 +76,8 @@ class Progress:
     history: list[Superstep] = field(default_factory=list)
     converged: bool = False
     done: bool = False
+    #: What a program's own loop needs in order to go on.
+    notes: Any = None
 
     @property
     def count(self) -> int:
@@ -87,7 +92,7 @@ class Progress:
 
 
 def begin(steps: Supersteps, rules: Rules) -> Progress:
-    empty = steps.vertex_count == 0
+    empty = steps.vertex_count == 0 and rules.master is None
     limit, goal = rules.limit(steps.vertex_count), None if rules.until else rules.supersteps
     activity.describe("initial values")
     return Progress(steps.start(), limit, goal, converged=empty, done=empty)
@@ -98,17 +103,16 @@ def iterate(
 ) -> Progress:
     """Run supersteps until the run ends, or pause after the one that uses up ``seconds``."""
     deadline = time.monotonic() + seconds
+    if rules.master is not None:
+        rules.master(steps, progress, deadline)
+        return progress
     while not progress.done:
         number, started = progress.count + 1, time.monotonic()
         last = number == progress.limit
-        activity.describe(f"superstep {number}")
-        changed, progress.totals = steps.advance(number, progress.totals, last)
+        changed, progress.totals = advance(steps, progress, progress.totals, last)
+        record(progress, changed, started)
         if not rules.keeps_history:
-            progress.history.clear()
-        progress.history.append(
-            Superstep(number, changed, progress.totals, time.monotonic() - started)
-        )
-        report(progress)
+            del progress.history[:-1]
         with during("until", number):
             satisfied = rules.until is not None and bool(rules.until(dict(progress.totals)))
         progress.done = last or satisfied or (changed == 0 and rules.ends_when_quiet)
@@ -118,6 +122,20 @@ def iterate(
         if time.monotonic() >= deadline:
             break
     return progress
+
+
+def advance(
+    steps: Supersteps, progress: Progress, totals: Totals, last: bool
+) -> tuple[int, Totals]:
+    """Run the next superstep, under its name."""
+    activity.describe(f"superstep {progress.count + 1}")
+    return steps.advance(progress.count + 1, totals, last)
+
+
+def record(progress: Progress, changed: int, started: float) -> None:
+    seconds = time.monotonic() - started
+    progress.history.append(Superstep(progress.count + 1, changed, progress.totals, seconds))
+    report(progress)
 
 
 def report(progress: Progress) -> None:

@@ -26,12 +26,14 @@ def random_cases(count=30, **options):
     """Seeded graphs in this process, on 1 to 5 blocks, each with its twin in NetworkX.
 
     In two of every five, some vertices are hubs, for the algorithms that spread a hub's edges.
+    One task has room for all, for a part, or for nothing.
     """
     for seed in range(count):
         vertices, edges = random_graph(seed, **options)
         directed = seed % 3 != 0
         hubs = sorted(vertices)[:: 1 + seed % 3] if seed % 2 and seed % 5 else ()
+        room = [0, 1 << 30, 0, 600, 0, 200, 1 << 30][seed % 7]
         yield (
-            LocalGraph(edges, vertices, directed, 1 + seed % 5, hubs),
+            LocalGraph(edges, vertices, directed, 1 + seed % 5, hubs, room),
             network(vertices, edges, directed),
         )

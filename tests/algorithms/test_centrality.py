@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 
 import sparkgraph as sg
-from sparkgraph.algorithms import betweenness_centrality, hits, sweep
+from sparkgraph.algorithms.paths import sweep
+from sparkgraph.algorithms.ranking import betweenness_centrality, hits
 from tests.algorithms.conftest import random_cases
 from tests.graphs import LocalGraph, by_id, random_graph
 

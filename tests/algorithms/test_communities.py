@@ -6,7 +6,7 @@ import networkx as nx
 import pytest
 
 import sparkgraph as sg
-from sparkgraph.algorithms import label_propagation, louvain
+from sparkgraph.algorithms.communities import label_propagation, louvain
 from sparkgraph.programs.stages.program import Staged
 from tests.algorithms.conftest import random_cases
 from tests.graphs import LocalGraph, by_id, groups

@@ -5,8 +5,7 @@ import networkx as nx
 import pytest
 
 import sparkgraph as sg
-from sparkgraph.algorithms import forests
-from sparkgraph.engine.blocks.view import View
+from sparkgraph.algorithms.components import connected_components
 from tests.graphs import LocalGraph, by_id, random_graph
 
 
@@ -25,36 +24,32 @@ def test_a_name_does_not_depend_on_other_components():
 
 @pytest.mark.oldest
 @pytest.mark.parametrize("seed", range(60))
-def test_agrees_with_networkx(seed, monkeypatch):
-    if seed % 7 > 1:  # As if the forests were too large to meet in one task.
-        monkeypatch.setattr(forests, "TASK_VERTICES", 0)
+def test_agrees_with_networkx(seed):
     vertices, edges = random_graph(seed, most=120)
     edges = edges * 3 if seed % 5 == 0 else edges[: len(vertices) * 3 // 4]
     oracle = nx.Graph([edge[:2] for edge in edges])
     oracle.add_nodes_from(vertices)
     expected = {id: min(group) for group in nx.connected_components(oracle) for id in group}
-    graph = LocalGraph(edges, vertices, blocks=1 + seed % 12)
+    graph = LocalGraph(edges, vertices, blocks=1 + seed % 12, room=0 if seed % 7 > 1 else 1 << 30)
     assert by_id(sg.connected_components(graph)) == expected
 
 
 @pytest.mark.parametrize("order", ["rising", "shuffled", "folded"])
 def test_rounds_do_not_grow_with_the_diameter(order, monkeypatch):
     # Without the first cut to a forest, as if every edge had come in a chunk of its own.
-    monkeypatch.setattr(forests.Components, "view", View())
-    monkeypatch.setattr(forests, "TASK_VERTICES", 0)
+    monkeypatch.setattr(connected_components, "spanning_forest", None)
     path = list(range(20_000))
     if order == "shuffled":
         random.Random(0).shuffle(path)
     elif order == "folded":
         path = path[::2] + path[::-2]
-    graph = LocalGraph(list(itertools.pairwise(path)), blocks=32)
+    graph = LocalGraph(list(itertools.pairwise(path)), blocks=32, room=0)
     assert set(by_id(sg.connected_components(graph)).values()) == {0}
-    assert graph.last.supersteps <= 16
+    assert graph.last.supersteps <= 36
 
 
-@pytest.mark.parametrize("links", [10, 150])
-def test_forests_meet_only_if_their_links_fit_a_task(monkeypatch, links):
-    monkeypatch.setattr(forests, "TASK_LINKS", links)
-    graph = LocalGraph([(n, n + 1) for n in range(99)], blocks=10)
+@pytest.mark.parametrize("room", [1000, 100_000])
+def test_forests_meet_only_if_their_links_fit_a_task(room):
+    graph = LocalGraph([(n, n + 1) for n in range(99)], blocks=10, room=room)
     assert set(by_id(sg.connected_components(graph)).values()) == {0}
-    assert (graph.last.supersteps == 2) == (links == 150)
+    assert (graph.last.supersteps == 4) == (room == 100_000)

@@ -12,8 +12,8 @@ import pytest
 
 import sparkgraph as sg
 from sparkgraph.adapters.text import IdWithValue, VertexList
-from sparkgraph.algorithms import merge_components
-from sparkgraph.algorithms.thresholds import at_least
+from sparkgraph.algorithms.components import merge_components
+from sparkgraph.algorithms.components.thresholds import at_least
 from sparkgraph.io import read_vertices
 from tests.algorithms.conftest import random_cases
 from tests.graphs import LocalGraph, by_id, network, random_graph

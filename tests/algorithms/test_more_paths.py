@@ -8,8 +8,8 @@ import networkx as nx
 import pytest
 
 import sparkgraph as sg
-from sparkgraph.algorithms import find_cycles
-from sparkgraph.algorithms.repair_shortest_paths import Repair
+from sparkgraph.algorithms.paths import find_cycles
+from sparkgraph.algorithms.paths.repair_shortest_paths import Repair
 from sparkgraph.algorithms.weights import ANY, Weights
 from sparkgraph.programs.sources import Sources
 from sparkgraph.programs.stages.program import Staged

@@ -9,7 +9,7 @@ import pytest
 from pyspark.sql import functions as F
 
 import sparkgraph as sg
-from sparkgraph.algorithms import louvain
+from sparkgraph.algorithms.communities import louvain
 from tests.graphs import LocalGraph, by_id, network, random_graph
 
 BIKE = [("bike", "wheel", 2), ("bike", "frame", 1), ("wheel", "bolt", 1), ("frame", "bolt", 4)]

@@ -5,7 +5,7 @@ import networkx as nx
 import pytest
 
 import sparkgraph as sg
-from sparkgraph.algorithms import path_bounds
+from sparkgraph.algorithms.paths import path_bounds
 from tests.algorithms.conftest import without_block_joins
 from tests.graphs import LocalGraph, by_id, random_graph
 

@@ -9,7 +9,7 @@ import pytest
 
 import sparkgraph as sg
 from sparkgraph.adapters import text
-from sparkgraph.algorithms import louvain
+from sparkgraph.algorithms.communities import louvain
 from tests.graphs import LocalGraph, by_id, groups, network
 
 pytestmark = pytest.mark.parametrize("blocks", [1, 3])

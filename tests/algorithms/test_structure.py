@@ -6,7 +6,7 @@ import networkx as nx
 import pytest
 
 import sparkgraph as sg
-from sparkgraph.algorithms import closing
+from sparkgraph.algorithms.structure import closing
 from tests.algorithms.conftest import random_cases
 from tests.graphs import LocalGraph, by_id, network
 

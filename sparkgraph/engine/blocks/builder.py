@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from sparkgraph.engine import checks
-from sparkgraph.engine.blocks import hubs
+from sparkgraph.engine.blocks import hubs, simple
 from sparkgraph.engine.blocks.block import Adjacency, Block
 from sparkgraph.engine.blocks.chunks import Chunk
 from sparkgraph.engine.blocks.partitioner import RangePartitioner
@@ -128,6 +128,8 @@ class Builder:
         backward = flags if both_ways else self.view.direction == "in"
         names = known if self.view.neighbor_ids else pa.nulls(len(known))
         edges = Adjacency(first, targets, backward, taken, names, reached)
+        if self.view.simple:
+            edges = simple.one_edge_each(edges)
         return hubs.split_off(edges, hub_indices, own) if len(hub_indices) else edges
 
     def _no_edges(self, known: pa.Array) -> dict[str, pa.Array]:

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
+from sparkgraph.engine.blocks import simple
 from sparkgraph.engine.blocks.chunks import Chunk
 from sparkgraph.engine.blocks.partitioner import RangePartitioner
 from sparkgraph.engine.blocks.view import View
@@ -40,10 +41,12 @@ def cut_edges(
         chunk = view.refine(chunk)
     size, cuts = len(chunk.ids), ids.cut(chunk.ids, partitioner.bounds)
     degrees = narrow(np.stack([np.bincount(end, minlength=size) for end in chunk.keys]))
+    hubs = (found := ids.find(partitioner.hubs, chunk.ids))[found >= 0]
+    if view.simple:
+        chunk = _simplified(chunk, hubs)
     senders, targets, rows, backward = _orient(chunk, view.direction)
-    hubs = ids.find(partitioner.hubs, chunk.ids)
-    if len(hubs := hubs[hubs >= 0]):
-        senders = _with_hubs_spread(senders, targets, hubs, cuts)
+    if len(hubs):
+        senders = _with_hubs_spread(senders, targets, hubs, cuts, view.simple)
     first, order, targets = group(senders, size + partitioner.blocks * len(hubs), targets)
     counts, encode = narrow(np.diff(first)), _Encoder(chunk.ids, partitioner.blocks == 1)
 
@@ -63,6 +66,17 @@ def cut_edges(
             yield block, pieces
 
 
+def _simplified(chunk: Chunk, hubs: Array) -> Chunk:
+    """Without loops, and without parallel edges between hubs, which could overfill a block."""
+    (src, dst), weights = chunk.keys, chunk.columns.get("weight")
+    wanted = src != dst
+    if len(hubs) > 1:
+        rows = np.flatnonzero(np.isin(src, hubs) & np.isin(dst, hubs))
+        theirs = None if weights is None else weights.take(rows)
+        wanted[rows[simple.repeats(src[rows], dst[rows], theirs)]] = False
+    return chunk if wanted.all() else chunk.select(wanted)
+
+
 def _orient(chunk: Chunk, direction: str) -> tuple[Array, Array, Array | None, int | None]:
     """Each edge's sender and target. Where edges go both ways, also each one's row in the chunk,
     and from which on they lead backward."""
@@ -76,15 +90,20 @@ def _orient(chunk: Chunk, direction: str) -> tuple[Array, Array, Array | None, i
     return *ends, None, None
 
 
-def _with_hubs_spread(senders: Array, targets: Array, hubs: Array, cuts: Array) -> Array:
-    """The senders, with a number past all ids for each pair of a hub and its targets' block."""
+def _with_hubs_spread(
+    senders: Array, targets: Array, hubs: Array, cuts: Array, together: bool
+) -> Array:
+    """The senders, with a number past all ids for each pair of a hub and its targets' block.
+
+    Parallel edges between hubs may be dealt out to all blocks, unless they must stay ``together``.
+    """
     size, blocks = cuts[-1], len(cuts) - 1
     numbers = np.full(size, -1, np.int32)
     numbers[hubs] = np.arange(len(hubs))
     moved = np.flatnonzero(numbers[senders] >= 0)
     homes = cuts.searchsorted(targets[moved], side="right") - 1
     between = np.flatnonzero(numbers[targets[moved]] >= 0)
-    if len(between) * blocks > len(senders):  # So many edges among hubs would overfill a block.
+    if not together and len(between) * blocks > len(senders):  # They would overfill a block.
         homes[between] = between % blocks
     senders = senders.copy()
     senders[moved] = size + homes * len(hubs) + numbers[senders[moved]]

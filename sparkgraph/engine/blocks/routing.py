@@ -21,6 +21,8 @@ class Outline:
     """What the rest of the graph must know of a new block."""
 
     vertices: int
+    local_indices: int
+    edges: int
     hub_sums: Sums | None
     lengths: Lengths
 
@@ -34,14 +36,21 @@ class Outline:
                 if pa.types.is_list(values.type):
                     extremes = pc.min_max(values.value_lengths()).as_py().values()
                     lengths.setdefault((owner, name), set()).update({*extremes} - {None})
-        return cls(len(block), edges.hubs.sums if edges.hubs else None, lengths)
+        count = len(edges.targets) + (len(edges.hubs.edges.targets) if edges.hubs else 0)
+        sums = edges.hubs.sums if edges.hubs else None
+        return cls(len(block), len(edges.reached), count, sums, lengths)
 
 
 @dataclass(frozen=True)
 class Layout:
-    """What every block knows of the whole graph. ``starts`` and ``lengths`` are as in a Block."""
+    """What every block knows of the whole graph. ``starts`` and ``lengths`` are as in a Block.
+
+    ``widest`` is the most local indices that any block has.
+    """
 
     starts: Array
+    widest: int
+    edge_count: int
     hub_sums: Sums | None
     lengths: Lengths
 
@@ -49,6 +58,8 @@ class Layout:
     def of(cls, blocks: Sequence[Outline]) -> Layout:
         return cls(
             offsets(np.array([each.vertices for each in blocks])),
+            max(each.local_indices for each in blocks),
+            sum(each.edges for each in blocks),
             hubs.add_up([each.hub_sums for each in blocks if each.hub_sums]),
             {
                 key: set().union(*(each.lengths[key] for each in blocks))

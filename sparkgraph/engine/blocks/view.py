@@ -17,6 +17,7 @@ class View:
     "none", which leaves only the degrees.
     ``refine`` checks or rewrites each chunk of edges before they are moved, and ``rework`` each
     block's edges once they are in place. Blocks keep their mirrors' ids only with ``neighbor_ids``.
+    A ``simple`` view has no loops, and one edge from a vertex to each neighbour, in id order.
     """
 
     direction: str = "out"
@@ -26,3 +27,4 @@ class View:
     refine: Callable[[Chunk], Chunk] | None = None
     rework: Callable[[Adjacency], Adjacency] | None = None
     neighbor_ids: bool = False
+    simple: bool = False

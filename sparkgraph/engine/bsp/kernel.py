@@ -60,8 +60,8 @@ class Kernel(ABC):
     references: tuple[str, ...] = ()
     #: Set where the result has other rows than one for each vertex, or ids inside its columns.
     schema: StructType | None = None
-    #: False for a kernel that needs its block only to start.
-    needs_block: bool = True
+    #: Whether :meth:`start` does so little that it needs no task of its own.
+    starts_empty: bool = False
     #: Whether it can work with the hubs' edges spread over the blocks.
     spreads_hubs: bool = False
     #: False if its state depends on the order of a vertex's edges, which a rerun may change.
@@ -71,6 +71,15 @@ class Kernel(ABC):
     vertex_bytes: int = 0
     #: What it holds for each of a block's mirrors, and for each master too.
     mirror_bytes: int = 0
+    #: The work that it can deal out to blocks, in passes over all edges; at most one a vertex.
+    passes: float = 0
+    #: Set by the engine: the bytes that a task may hold, and the cores of one that works alone.
+    room: int = 0
+    cores: int = 1
+
+    def needs_block(self, step: Step | None) -> bool:
+        """Whether a task reads the block. ``step`` is that of its gather, if it has one."""
+        return True
 
     @abstractmethod
     def start(self, block: Block) -> Gathered: ...

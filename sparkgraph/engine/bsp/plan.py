@@ -22,16 +22,23 @@ _ENDS_BYTES = 8
 _LEAST_HUB_EDGES = 20_000
 #: A task works on blocks one after the other. Few tasks start quickly, and are placed evenly.
 BLOCKS_PER_TASK = 4
+#: Work that can be dealt out gets a block for each so many visits to an edge, up to one a core.
+VISITS_PER_BLOCK = 100_000_000
 
 
 @dataclass
 class BlockPlan:
-    """The chunks of one view, the number of the first, and what builds blocks of them."""
+    """The chunks of one view, the number of the first, and what builds blocks of them.
+
+    ``room`` and ``cores`` are for the kernel.
+    """
 
     chunks: Records
     first_chunk: int
     builder: Builder
     tasks: int
+    room: int
+    cores: int
 
     @classmethod
     def of(cls, inputs: Inputs, kernel: Kernel) -> BlockPlan:
@@ -45,9 +52,7 @@ class BlockPlan:
                 numbers += listed.summaries()
             load = Load.of(inputs, kernel)
         budget = memory.task_bytes(inputs.spark, inputs.settings, load.whole)
-        blocks = inputs.settings.blocks or memory.finer() * (
-            1 if load.whole <= budget else _round_up(load.blocks(budget), inputs.cores)
-        )
+        blocks = inputs.settings.blocks or memory.finer() * _count(inputs, kernel, load, budget)
         # A hub's mirrors alone must not fill a block.
         fitting = budget // 4 // max(1, kernel.mirror_bytes)
         hub_edges = min(hubs.HUB_EDGES, max(fitting, _LEAST_HUB_EDGES))
@@ -62,8 +67,20 @@ class BlockPlan:
             partitioner = replace(partitioner, hubs=partitioner.hubs[:0])
         builder = Builder(view, partitioner, vertex_types, edge_types, inputs.strict)
         wanted = load.blocks(budget) / BLOCKS_PER_TASK
-        tasks = 1 if blocks == 1 else _round_up(wanted, inputs.cores)
-        return cls(chunks, min(numbers, default=0), builder, tasks)
+        tasks = 1 if blocks == 1 else min(blocks, _round_up(wanted, inputs.cores))
+        room = budget // memory.finer()
+        if inputs.settings.blocks:  # No task should hold much more than one of those.
+            room = min(room, max(load.whole // blocks, memory.LEAST_TASK_BYTES))
+        cores = inputs.cores if inputs.store.on_one_machine else 1
+        return cls(chunks, min(numbers, default=0), builder, tasks, room, cores)
+
+
+def _count(inputs: Inputs, kernel: Kernel, load: Load, budget: int) -> int:
+    """How many blocks a graph needs, or is worth."""
+    if load.whole > budget:
+        return _round_up(load.blocks(budget), inputs.cores)
+    worth = int(min(kernel.passes, load.vertices) * load.rows // VISITS_PER_BLOCK)
+    return min(worth, inputs.cores) if worth > 1 else 1
 
 
 @dataclass(frozen=True)

@@ -32,20 +32,23 @@ FEW_BLOCKS = 32
 
 
 def run(inputs: Inputs, kernel: Kernel, rules: Rules) -> Result[DataFrame]:
-    pickled, view = freeze((kernel, rules), "The program"), kernel.view
+    freeze((kernel, rules), "The program")  # It should fail before the graph is read.
+    view = kernel.view
     describe("reading the graph")
     plan = BlockPlan.of(inputs, kernel)
     graph = partial(inputs.fingerprint, view.vertex_columns, view.edge_columns)
     settings = inputs.settings if kernel.resumable else replace(inputs.settings, checkpoint=None)
     checkpoints = Checkpoints.open(inputs.store, settings, graph, (kernel, rules))
     while True:
+        kernel.room, kernel.cores = plan.room, plan.cores
+        pickled = freeze((kernel, rules), "The program")
         try:
             attempt = partial(_attempt, inputs, plan, kernel, rules, pickled, checkpoints)
             progress, vertices = checkpoints.persevere(attempt)
             return progress.result(vertices, rules)
         except WiderThanPlanned as wider:
             [kernel.mirror_bytes] = wider.args
-            pickled, plan = freeze((kernel, rules), "The program"), BlockPlan.of(inputs, kernel)
+            plan = BlockPlan.of(inputs, kernel)
 
 
 def _attempt(

@@ -30,15 +30,15 @@ class BlockSupersteps:
         self, exchange: Exchange, layout: Layout, kernel: Kernel, pickled: bytes | None = None
     ) -> None:
         self.vertex_count = int(layout.starts[-1])
-        self.exchange, self._layout, self._kernel = exchange, layout, kernel
+        self.exchange, self.layout, self._kernel = exchange, layout, kernel
         self._sent = pickled or kernel
-        self._runs_ahead, self._finished = exchange.is_costly, False
+        self._runs_ahead, self._is_started, self._finished = exchange.is_costly, True, False
         self._is_alone = len(layout.starts) == 2 and not (exchange.is_costly or layout.hub_sums)
 
     def start(self) -> Totals:
-        task = SuperstepTask(self._sent, self._layout, True, ahead=1 if self._runs_ahead else None)
-        visits = self.exchange.stored.select(kind=[Kind.VISIT])
-        self.output = self.exchange.run(task, visits, task.needs(self._kernel))
+        self.output, self._is_started = Output(self.exchange.stored), False
+        if not (self._kernel.starts_empty and self.exchange.is_costly):
+            self._stage([], ahead=1 if self._runs_ahead else None)
         return self._kernel.merge(report.gather_partials for report in self.output.reports)
 
     def advance(self, number: int, totals: Totals, last: bool) -> tuple[int, Totals]:
@@ -72,7 +72,7 @@ class BlockSupersteps:
     @cached_property
     def _lone(self) -> Block:
         stored = {each.kind: each.value for each in self.exchange.stored.entries}
-        return self._layout.connect(stored[Kind.BLOCK], stored[Kind.EDGES], {0: {}})
+        return self.layout.connect(stored[Kind.BLOCK], stored[Kind.EDGES], {0: {}})
 
     def _gather(self, step: Step, last: bool) -> tuple[int, Totals] | None:
         """None if a block stalled. The superstep then needs a stage for its scatter."""
@@ -102,11 +102,13 @@ class BlockSupersteps:
 
     def _stage(self, kinds: list[Kind], **steps: Any) -> bool:
         """Run a task on some kinds of the last output. Its own replaces that, unless it stalls."""
-        task, given = SuperstepTask(self._sent, self._layout, **steps), self.output.records
+        task = SuperstepTask(self._sent, self.layout, not self._is_started, **steps)
+        given, kinds = self.output.records, [Kind.VISIT] if task.start else kinds
         output = self.exchange.run(
             task, given.select(kind=kinds), task.needs(self._kernel), task.finish
         )
         if accepted := not any(each.stalled for each in output.reports):
-            self.output, output, self._finished = output, self.output, task.finish
+            self.output, output = output, self.output
+            self._is_started, self._finished = True, task.finish
         output.release()
         return accepted

@@ -57,7 +57,7 @@ class SuperstepTask:
 
     def needs(self, kernel: Kernel) -> list[Kind]:
         """The kinds of a block's stored records that it reads."""
-        if kernel.needs_block or self.start:
+        if kernel.needs_block(self.gather):
             return [Kind.BLOCK, Kind.EDGES, Kind.ROUTES]
         return [Kind.BLOCK] if self.finish else []
 
@@ -93,8 +93,12 @@ class SuperstepTask:
                 report.stalled = True
                 return state
             batches += late.values()
-        with during("gather", step.number) if step else during("initial"):
-            made = kernel.gather(block, state, batches, step) if step else kernel.start(block)
+        if self.start:
+            with during("initial"):
+                state = (made := kernel.start(block)).state
+        if step is not None:
+            with during("gather", step.number):
+                made = kernel.gather(block, state, batches, step)
         report.changed, report.gather_partials, report.hubs = made.changed, made.partials, made.hubs
         return made.state
 

@@ -5,7 +5,6 @@ from unittest import mock
 import pytest
 
 import sparkgraph as sg
-from sparkgraph.algorithms import forests
 from sparkgraph.engine.bsp import lone_block, runner
 from sparkgraph.engine.state import memory, store
 from tests.engine.programs import path, smallest_label
@@ -41,7 +40,6 @@ def test_one_block_runs_many_supersteps_in_a_job_and_hands_over(spark, monkeypat
 
 def test_a_graph_too_large_for_a_task_gets_blocks(spark, monkeypatch):
     monkeypatch.setattr(memory, "TASK_BYTES", 1_500_000)
-    monkeypatch.setattr(forests, "TASK_VERTICES", 0)
     monkeypatch.setattr(store, "SMALL_RESULT_ROWS", 0)
     build = mock.Mock(wraps=runner._build)
     monkeypatch.setattr(runner, "_build", build)

@@ -9,8 +9,8 @@ import pyarrow as pa
 import pytest
 
 import sparkgraph as sg
-from sparkgraph.algorithms import landmark_distances as landmarks
-from sparkgraph.algorithms import sweep
+from sparkgraph.algorithms.paths import landmark_distances as landmarks
+from sparkgraph.algorithms.paths import sweep
 from sparkgraph.engine.state import memory
 from sparkgraph.jobs import algorithm_job, arguments
 from sparkgraph.programs.stages.program import Staged

@@ -10,12 +10,11 @@ from pyspark.sql import DataFrame
 from pyspark.sql import types as T
 
 from sparkgraph.algorithms import neighbors
+from sparkgraph.algorithms.paths.sweep import Sweep
 from sparkgraph.algorithms.sums import summed
-from sparkgraph.algorithms.sweep import Sweep
 from sparkgraph.algorithms.weights import NOT_NEGATIVE, UNWEIGHTED, Weights, as_distances, retrying
 from sparkgraph.arguments import require_choice
-from sparkgraph.engine.state.recovery import operation
-from sparkgraph.graph import Graph
+from sparkgraph.graph import Graph, operation
 from sparkgraph.programs.sources import Sources
 from sparkgraph.programs.stages.base import Next
 from sparkgraph.programs.stages.program import Staged

@@ -8,8 +8,7 @@ import numpy as np
 from pyspark.sql import DataFrame
 
 from sparkgraph.algorithms import neighbors
-from sparkgraph.engine.state.recovery import operation
-from sparkgraph.graph import Graph
+from sparkgraph.graph import Graph, operation
 from sparkgraph.programs.stages.base import Next, Stages
 from sparkgraph.programs.stages.program import Staged
 

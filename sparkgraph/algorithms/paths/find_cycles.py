@@ -16,13 +16,12 @@ import pyarrow as pa
 from pyspark.sql import DataFrame
 from pyspark.sql import types as T
 
-from sparkgraph.algorithms.cycle_edges import Whole, by_neighbor, join_edges_back
-from sparkgraph.algorithms.text_times import sort_keys
+from sparkgraph.algorithms.paths.cycle_edges import Whole, by_neighbor, join_edges_back
+from sparkgraph.algorithms.paths.text_times import sort_keys
 from sparkgraph.arguments import require_column, require_count
-from sparkgraph.engine.blocks.view import View
-from sparkgraph.engine.state.recovery import operation
 from sparkgraph.errors import ArgumentError, GraphError
-from sparkgraph.graph import Graph
+from sparkgraph.graph import Graph, operation
+from sparkgraph.programs.operators import View
 from sparkgraph.programs.stages.base import Next, Stages
 from sparkgraph.programs.stages.program import Staged
 from sparkgraph.values.arrays import Array, batches, offsets, ranges

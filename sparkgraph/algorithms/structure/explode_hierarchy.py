@@ -10,12 +10,11 @@ import sys
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
-from sparkgraph.algorithms.topological_levels import levels
+from sparkgraph.algorithms.structure.topological_levels import levels
 from sparkgraph.algorithms.weights import ANY, Weights, expected_column
-from sparkgraph.engine.state.recovery import operation
 from sparkgraph.engine.state.store import Store
 from sparkgraph.errors import GraphError
-from sparkgraph.graph import Graph
+from sparkgraph.graph import Graph, operation
 from sparkgraph.session.failures import failure
 from sparkgraph.values.conversion import column
 

@@ -9,8 +9,7 @@ from pyspark.sql import DataFrame
 
 from sparkgraph.algorithms.neighbors import NONE
 from sparkgraph.algorithms.weights import Algorithm
-from sparkgraph.engine.state.recovery import operation
-from sparkgraph.graph import Graph
+from sparkgraph.graph import Graph, operation
 from sparkgraph.programs.sources import required
 
 __all__ = ["breadth_first_search"]

@@ -15,13 +15,12 @@ from pyspark.sql import DataFrame
 from scipy import sparse
 
 from sparkgraph.algorithms import neighbors
-from sparkgraph.algorithms.forests import smallest_joined
-from sparkgraph.algorithms.local_moves import Mover, contracted
+from sparkgraph.algorithms.communities.local_moves import Mover, contracted
+from sparkgraph.algorithms.components.forests import smallest_joined
 from sparkgraph.algorithms.scaling import require_usual_scale
 from sparkgraph.algorithms.weights import NOT_NEGATIVE, Weights, retrying
 from sparkgraph.arguments import require_count, require_number
-from sparkgraph.engine.state.recovery import operation
-from sparkgraph.graph import Graph
+from sparkgraph.graph import Graph, operation
 from sparkgraph.programs.stages.base import Next, Stages
 from sparkgraph.programs.stages.program import Staged
 from sparkgraph.values.arrays import Array, offsets

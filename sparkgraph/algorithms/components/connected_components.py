@@ -8,17 +8,15 @@ from typing import Any
 
 from pyspark.sql import DataFrame
 
-from sparkgraph.algorithms.forests import Components, spanning_forest
+from sparkgraph.algorithms.components.forests import smallest_connected, spanning_forest
+from sparkgraph.algorithms.components.merge_components import merge_components
+from sparkgraph.algorithms.components.thresholds import at_least
 from sparkgraph.algorithms.frames import columns_of, require_like_ids
-from sparkgraph.algorithms.merge_components import merge_components
-from sparkgraph.algorithms.thresholds import at_least
 from sparkgraph.algorithms.weights import ANY, Weights
 from sparkgraph.arguments import require_number
-from sparkgraph.engine.blocks.chunks import Chunk
-from sparkgraph.engine.blocks.view import View
-from sparkgraph.engine.state.recovery import operation
 from sparkgraph.errors import ArgumentError
-from sparkgraph.graph import Graph
+from sparkgraph.graph import Graph, operation
+from sparkgraph.programs.operators import Chunk, Columns, OperatorProgram, Operators, View
 
 __all__ = ["connected_components"]
 
@@ -59,7 +57,7 @@ def connected_components(
             "weight and threshold go together: name the edge column, and the least value in it "
             f"that joins two vertices. Got weight={weight!r} and threshold={threshold!r}."
         )
-    program = Components()
+    program = OperatorProgram(_components, View(refine=spanning_forest), ("component",))
     if weights := Weights.of(graph.edge_schema, weight, ANY):
         require_number("threshold", threshold, "a finite number", lambda _: True)
         program.view = View(edge_columns=(weights.column,), refine=_Strong(weights, threshold))
@@ -70,6 +68,10 @@ def connected_components(
     return merge_components(
         previous, graph.run(program).vertices, graph.settings, connected_components
     )
+
+
+def _components(g: Operators) -> Columns:
+    return {"component": smallest_connected(g)}
 
 
 @dataclass(frozen=True)

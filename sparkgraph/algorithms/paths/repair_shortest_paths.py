@@ -18,11 +18,10 @@ from pyspark.sql import functions as F
 
 from sparkgraph.algorithms import frames, neighbors
 from sparkgraph.algorithms.neighbors import NONE
-from sparkgraph.algorithms.shortest_paths import lengths, negative_cycle, search
+from sparkgraph.algorithms.paths.shortest_paths import lengths, negative_cycle, search
 from sparkgraph.algorithms.sums import Exact
 from sparkgraph.algorithms.weights import UNWEIGHTED, Weights, as_distances, retrying
-from sparkgraph.engine.state.recovery import operation
-from sparkgraph.graph import Graph
+from sparkgraph.graph import Graph, operation
 from sparkgraph.programs.combine import Messages, combine, merge
 from sparkgraph.programs.sources import Sources
 from sparkgraph.programs.stages.base import Next

@@ -13,13 +13,12 @@ import numpy as np
 from pyspark.sql import DataFrame
 
 from sparkgraph.algorithms import neighbors
+from sparkgraph.algorithms.paths.sweep import Sweep
 from sparkgraph.algorithms.sums import Exact, summed
-from sparkgraph.algorithms.sweep import Sweep
 from sparkgraph.algorithms.weights import POSITIVE, UNWEIGHTED, Retry, Weights, retrying
 from sparkgraph.arguments import require_choice, require_count
-from sparkgraph.engine.state.recovery import operation
 from sparkgraph.errors import GraphError
-from sparkgraph.graph import Graph
+from sparkgraph.graph import Graph, operation
 from sparkgraph.programs.combine import Messages, combine
 from sparkgraph.programs.stages.base import Next
 from sparkgraph.programs.stages.program import Staged

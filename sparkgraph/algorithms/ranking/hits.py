@@ -10,13 +10,12 @@ from pyspark.sql import DataFrame
 from scipy import sparse
 
 from sparkgraph.algorithms import neighbors
-from sparkgraph.algorithms.lanczos import Lanczos
+from sparkgraph.algorithms.ranking.lanczos import Lanczos
 from sparkgraph.algorithms.scaling import require_usual_scale
 from sparkgraph.algorithms.weights import NOT_NEGATIVE, Weights, retrying
 from sparkgraph.arguments import require_count, require_number, require_one_end
-from sparkgraph.engine.state.recovery import operation
 from sparkgraph.errors import NotConverged
-from sparkgraph.graph import Graph
+from sparkgraph.graph import Graph, operation
 from sparkgraph.programs.stages.base import Next
 from sparkgraph.programs.stages.program import Staged
 from sparkgraph.programs.stages.vertex_cut import Frontier, VertexCutStages

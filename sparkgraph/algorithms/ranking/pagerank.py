@@ -11,8 +11,7 @@ from pyspark.sql import DataFrame
 from sparkgraph.algorithms.scaling import Reduced
 from sparkgraph.algorithms.weights import NOT_NEGATIVE, Algorithm, Retry, Weights, retrying
 from sparkgraph.arguments import require_count, require_number, require_one_end
-from sparkgraph.engine.state.recovery import operation
-from sparkgraph.graph import Graph
+from sparkgraph.graph import Graph, operation
 from sparkgraph.programs.aggregators import Max, Sum
 
 __all__ = ["pagerank"]

@@ -10,7 +10,7 @@ from pyspark.sql import DataFrame
 from pyspark.sql.types import DoubleType, FloatType
 
 from sparkgraph.algorithms.neighbors import NONE
-from sparkgraph.algorithms.path_bounds import BoundedSearch
+from sparkgraph.algorithms.paths.path_bounds import BoundedSearch
 from sparkgraph.algorithms.sums import Exact, Generous, summed
 from sparkgraph.algorithms.weights import (
     ANY,
@@ -21,9 +21,8 @@ from sparkgraph.algorithms.weights import (
     expected_column,
     retrying,
 )
-from sparkgraph.engine.state.recovery import operation
 from sparkgraph.errors import GraphError
-from sparkgraph.graph import Graph
+from sparkgraph.graph import Graph, operation
 from sparkgraph.programs.sources import required
 
 __all__ = ["shortest_paths"]

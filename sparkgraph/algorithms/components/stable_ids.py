@@ -9,9 +9,9 @@ from pyspark.sql import types as T
 from sparkgraph.algorithms import frames
 from sparkgraph.engine.checks import INTEGERS
 from sparkgraph.engine.state import fingerprints
-from sparkgraph.engine.state.recovery import operation
 from sparkgraph.engine.state.store import Store
 from sparkgraph.errors import ArgumentError
+from sparkgraph.graph import operation
 from sparkgraph.settings import Settings
 from sparkgraph.values.conversion import nullable
 

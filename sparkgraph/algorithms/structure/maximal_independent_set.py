@@ -9,8 +9,7 @@ from pyspark.sql import DataFrame
 
 from sparkgraph.algorithms import neighbors
 from sparkgraph.arguments import require_count
-from sparkgraph.engine.state.recovery import operation
-from sparkgraph.graph import Graph
+from sparkgraph.graph import Graph, operation
 from sparkgraph.programs.stages.base import Next
 from sparkgraph.programs.stages.program import Staged
 from sparkgraph.programs.stages.vertex_cut import VertexCutStages

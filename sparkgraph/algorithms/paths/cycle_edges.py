@@ -12,10 +12,10 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from sparkgraph.engine.blocks.block import Adjacency
-from sparkgraph.engine.blocks.chunks import Chunk
 from sparkgraph.engine.state.store import Store
 from sparkgraph.errors import GraphError
 from sparkgraph.graph import Graph
+from sparkgraph.programs.operators import Chunk
 from sparkgraph.values.conversion import column, show
 
 

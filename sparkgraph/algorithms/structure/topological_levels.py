@@ -10,9 +10,8 @@ from pyspark.sql import DataFrame
 
 from sparkgraph.algorithms import neighbors
 from sparkgraph.algorithms.weights import Weights
-from sparkgraph.engine.state.recovery import operation
 from sparkgraph.errors import ArgumentError, GraphError
-from sparkgraph.graph import Graph
+from sparkgraph.graph import Graph, operation
 from sparkgraph.programs.stages.base import Next
 from sparkgraph.programs.stages.program import Staged
 from sparkgraph.programs.stages.vertex_cut import Frontier, VertexCutStages, ends_of

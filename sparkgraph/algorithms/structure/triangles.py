@@ -14,9 +14,8 @@ import numpy as np
 from pyspark.sql import DataFrame
 
 from sparkgraph.algorithms import neighbors
-from sparkgraph.algorithms.closing import Closing, Lists
-from sparkgraph.engine.state.recovery import operation
-from sparkgraph.graph import Graph
+from sparkgraph.algorithms.structure.closing import Closing, Lists
+from sparkgraph.graph import Graph, operation
 from sparkgraph.programs.stages.base import Next, Stages
 from sparkgraph.programs.stages.program import Staged
 from sparkgraph.values.arrays import ranges

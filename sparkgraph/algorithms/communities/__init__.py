@@ -1,0 +1,1 @@
+"""Communities: label propagation, Louvain and modularity."""

@@ -1,0 +1,94 @@
+"""Connected components by merging spanning forests, in rounds that ignore the diameter.
+
+Every vertex points to a smaller one of its component, or to itself. A block joins up all that it
+knows, keeps its masters' pointers, and sends those of other vertices to their owners as links.
+Pointer jumping halves every chain. When no link is left and no pointer moves, every vertex points
+to the smallest of its component.
+"""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+from scipy import sparse
+from scipy.sparse import csgraph
+
+from sparkgraph.programs.operators import Chunk, Operators, Subgraph, local
+from sparkgraph.values.arrays import Array, group
+from sparkgraph.values.ids import rank_together
+
+#: What joining up forests in one task takes for each link, and for each vertex.
+LINK_BYTES = 48
+
+
+def smallest_connected(g: Operators, kept: Array | None = None) -> Array:
+    """For each master, the smallest position that the edges, or the ``kept`` ones, join it to."""
+    parent, linked, to = _forest(g.block, kept)
+    moved = parent < g.masters[:1]
+    while pending := g.iterate(linked, moved):
+        if g.fits(LINK_BYTES * (pending + 2 * g.vertex_count)):
+            return g.in_one_task(_roots, parent, linked, to)[1]
+        rows, to = g.send(linked, to)
+        grandparent = g.lookup(parent, parent)
+        new, linked, to = _joined(g.masters, grandparent, g.masters[rows], to)
+        parent, moved = new, new != parent
+    return parent
+
+
+@local
+def _forest(block: Subgraph, kept: Array | None) -> tuple[Array, Array, Array]:
+    ends = block.edges.senders(), block.edges.targets
+    return _pointers(block.positions, block.own, *(e if kept is None else e[kept] for e in ends))
+
+
+@local
+def _joined(masters: Array, parent: Array, linked: Array, to: Array) -> tuple[Array, Array, Array]:
+    ends = np.append(masters, linked), np.append(parent, to)
+    (near, far), known = rank_together([pa.array(each) for each in ends])
+    first = near[0] if len(masters) else 0
+    return _pointers(known.to_numpy(), slice(first, first + len(masters)), near, far)
+
+
+def _pointers(known: Array, own: slice, near: Array, far: Array) -> tuple[Array, Array, Array]:
+    """Join edges between ``known`` positions. Gives the masters' pointers, and the links."""
+    roots = known[smallest_joined(near, far, len(known))]
+    foreign = roots != known
+    foreign[own] = False
+    return roots[own], known[foreign], roots[foreign]
+
+
+def _roots(parent: Array, linked: Array, to: Array) -> tuple[Array, Array]:
+    vertices = np.arange(len(parent), dtype=np.int32)
+    near, far = (np.concatenate(e, dtype=np.int32) for e in ((vertices, linked), (parent, to)))
+    return vertices, smallest_joined(near, far, len(parent)).astype(np.int64)
+
+
+def smallest_joined(a: Array, b: Array, size: int) -> Array:
+    """For each number below ``size``, the smallest that edges from ``a`` to ``b`` join it to."""
+    first = np.arange(size, dtype=np.int32)
+    if len(a) > 2 * size:  # A sample of a dense graph already joins the ends of most edges.
+        stride = len(a) // size
+        first = smallest_joined(a[::stride], b[::stride], size)
+        a, b = first.take(a), first.take(b)
+        apart = np.flatnonzero(a != b)
+        a, b = a[apart], b[apart]
+    if not len(a):
+        return first
+    begins, _, ends = group(a, size, b)  # From pairs, SciPy would sort each row as well.
+    matrix = sparse.csr_matrix((np.ones(len(a)), ends, begins), shape=(size, size))
+    return smallest_of(csgraph.connected_components(matrix, directed=False)[1]).take(first)
+
+
+def smallest_of(labels: Array) -> Array:
+    """For each index, the smallest that has the same label. Labels are below their count."""
+    smallest = np.full(len(labels), len(labels), np.int32)
+    np.minimum.at(smallest, labels, np.arange(len(labels), dtype=np.int32))
+    return np.asarray(smallest[labels])
+
+
+def spanning_forest(chunk: Chunk) -> Chunk:
+    roots = smallest_joined(chunk.keys[0], chunk.keys[1], len(chunk.ids))
+    below = np.flatnonzero(roots != np.arange(len(roots))).astype(np.int32)
+    return replace(chunk, keys=[below, roots[below]])

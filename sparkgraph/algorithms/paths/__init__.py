@@ -1,0 +1,1 @@
+"""Shortest paths, searches, landmarks and cycles."""

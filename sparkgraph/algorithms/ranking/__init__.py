@@ -1,0 +1,1 @@
+"""Scores of vertices: PageRank, HITS, betweenness and degrees."""

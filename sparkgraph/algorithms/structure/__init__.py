@@ -1,0 +1,1 @@
+"""Triangles, cores, independent sets and hierarchies."""

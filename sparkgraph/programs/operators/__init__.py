@@ -1,0 +1,21 @@
+"""The operators on which the built-in algorithms are written. Not a public API."""
+
+from sparkgraph.engine.blocks.block import Adjacency
+from sparkgraph.engine.blocks.chunks import Chunk
+from sparkgraph.engine.blocks.view import View
+from sparkgraph.programs.operators.lazy import local
+from sparkgraph.programs.operators.operators import Operators
+from sparkgraph.programs.operators.program import Columns, OperatorProgram
+from sparkgraph.programs.operators.subgraph import EdgeList, Subgraph
+
+__all__ = [
+    "Adjacency",
+    "Chunk",
+    "Columns",
+    "EdgeList",
+    "OperatorProgram",
+    "Operators",
+    "Subgraph",
+    "View",
+    "local",
+]
