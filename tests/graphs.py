@@ -111,3 +111,11 @@ def network(vertices, edges, directed=True, kind=None):
 def stored(spark):
     """The ids of the RDDs that the session's JVM keeps. A Connect server is this process's own."""
     return set(SparkContext._active_spark_context._jsc.getPersistentRDDs())
+
+
+def jobs_of(work):
+    """How many Spark jobs a function takes. A Connect server is this process's own."""
+    scheduler = SparkContext._active_spark_context._jsc.sc().dagScheduler()
+    before = scheduler.numTotalJobs()
+    work()
+    return scheduler.numTotalJobs() - before

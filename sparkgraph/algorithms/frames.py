@@ -11,10 +11,9 @@ from pyspark.sql import functions as F
 from pyspark.sql.types import DataType, DoubleType, FloatType, StringType, StructType
 
 from sparkgraph.arguments import listing, match_column, require_column
-from sparkgraph.engine.checks import common_type
-from sparkgraph.engine.state.store import Kept, Store
 from sparkgraph.errors import ArgumentError
 from sparkgraph.graph import Graph
+from sparkgraph.programs.frames import Kept, Store, common_type
 from sparkgraph.programs.sources import named_ids
 from sparkgraph.session.failures import surfacing
 from sparkgraph.values.conversion import column, is_frame, nullable, to_python

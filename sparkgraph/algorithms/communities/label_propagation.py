@@ -18,8 +18,8 @@ from sparkgraph.algorithms.neighbors import NONE
 from sparkgraph.algorithms.sums import summed
 from sparkgraph.algorithms.weights import NOT_NEGATIVE, UNWEIGHTED, Weights, retrying
 from sparkgraph.arguments import require_count
-from sparkgraph.engine.state.store import Store
 from sparkgraph.graph import Graph, operation
+from sparkgraph.programs.frames import Store
 from sparkgraph.programs.stages.base import Next, Stages
 from sparkgraph.programs.stages.program import Staged
 from sparkgraph.values.arrays import Array, batches, distinct

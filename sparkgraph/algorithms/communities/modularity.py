@@ -12,9 +12,9 @@ from pyspark.sql import functions as F
 from sparkgraph.algorithms import frames
 from sparkgraph.algorithms.weights import NOT_NEGATIVE, Weights
 from sparkgraph.arguments import require_number
-from sparkgraph.engine.state.store import Store
 from sparkgraph.errors import ArgumentError
 from sparkgraph.graph import Graph, operation
+from sparkgraph.programs.frames import Store
 from sparkgraph.values.conversion import column
 
 __all__ = ["modularity"]

@@ -9,10 +9,9 @@ from pyspark.sql import functions as F
 from pyspark.sql.types import StringType
 
 from sparkgraph.algorithms import frames
-from sparkgraph.engine.checks import INTEGERS
-from sparkgraph.engine.state.store import Kept, Store
 from sparkgraph.errors import ArgumentError
 from sparkgraph.graph import Graph
+from sparkgraph.programs.frames import INTEGERS, Kept, Store
 from sparkgraph.settings import Settings
 from sparkgraph.values.conversion import nullable
 

@@ -7,11 +7,10 @@ from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
 from sparkgraph.algorithms import frames
-from sparkgraph.engine.checks import INTEGERS
 from sparkgraph.engine.state import fingerprints
-from sparkgraph.engine.state.store import Store
 from sparkgraph.errors import ArgumentError
 from sparkgraph.graph import operation
+from sparkgraph.programs.frames import INTEGERS, Store
 from sparkgraph.settings import Settings
 from sparkgraph.values.conversion import nullable
 

@@ -11,11 +11,10 @@ import pyarrow.compute as pc
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from sparkgraph.engine.blocks.block import Adjacency
-from sparkgraph.engine.state.store import Store
 from sparkgraph.errors import GraphError
 from sparkgraph.graph import Graph
-from sparkgraph.programs.operators import Chunk
+from sparkgraph.programs.frames import Store
+from sparkgraph.programs.operators import Adjacency, Chunk
 from sparkgraph.values.conversion import column, show
 
 

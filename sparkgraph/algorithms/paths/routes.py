@@ -10,9 +10,9 @@ from pyspark.sql.types import StructType
 
 from sparkgraph.algorithms import frames
 from sparkgraph.arguments import listing
-from sparkgraph.engine.state.store import Kept, Store
 from sparkgraph.errors import ArgumentError
 from sparkgraph.graph import operation
+from sparkgraph.programs.frames import Kept, Store
 from sparkgraph.programs.sources import Sources
 from sparkgraph.settings import Settings
 from sparkgraph.values.conversion import is_frame, nullable, to_python

@@ -12,9 +12,9 @@ from pyspark.sql import functions as F
 
 from sparkgraph.algorithms.structure.topological_levels import levels
 from sparkgraph.algorithms.weights import ANY, Weights, expected_column
-from sparkgraph.engine.state.store import Store
 from sparkgraph.errors import GraphError
 from sparkgraph.graph import Graph, operation
+from sparkgraph.programs.frames import Store
 from sparkgraph.session.failures import failure
 from sparkgraph.values.conversion import column
 

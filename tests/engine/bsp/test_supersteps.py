@@ -87,7 +87,7 @@ def test_traffic_follows_the_blocks_that_exchange_data():
         # Each block holds the bounds of all, which are counted apart.
         stages[1].bytes[Kind.BLOCK] -= 8 * blocks * blocks
         at_driver = sum(each.bytes[Kind.REPORT] for each in stages)
-        at_driver += len(pickle.dumps(graph.steps._layout))
+        at_driver += len(pickle.dumps(graph.steps.layout))
         counts = [(each.records.total(), each.bytes.total()) for each in stages]
         return np.append(counts, at_driver)
 
