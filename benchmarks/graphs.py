@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
@@ -50,9 +51,7 @@ def records(count: int) -> Path:
         later = np.flatnonzero(place)
         src = random.permutation(np.concatenate([later, later[::4]]))
         dst = src - random.integers(1, place[src] + 1)
-        keys = pa.array(np.frombuffer(random.bytes(16 * count).hex().encode(), "S32")).cast(
-            "string"
-        )
+        keys = _hex_keys(random, count)
         table = pa.table({"src": keys.take(src), "dst": keys.take(dst)})
         new = len(table) // 100
         pq.write_table(table[:new], folder / "part-new.parquet")
@@ -76,6 +75,39 @@ def grid(side: int) -> Path:
     return cached_folder(f"grid-{side}", fill)
 
 
+def planted(scale: int) -> Path:
+    """``2**scale`` vertices in communities of 128, with shuffled ids and eight edges a vertex.
+
+    Three edges in four are drawn inside a community. There are no loops or parallel edges.
+    """
+
+    def fill(folder: Path) -> None:
+        random, count = np.random.default_rng(1), 1 << scale
+        near, far = random.integers(0, count, (2, 8 * count))
+        far = np.where(random.random(len(far)) < 0.75, near - near % 128 + far % 128, far)
+        pairs = pd.DataFrame({"src": np.minimum(near, far), "dst": np.maximum(near, far)})
+        ends = random.permutation(count)[pairs[near != far].drop_duplicates().to_numpy()]
+        for part, some in enumerate(np.array_split(ends, 4)):
+            columns = {"src": some[:, 0], "dst": some[:, 1], "weight": 1 - random.random(len(some))}
+            pq.write_table(pa.table(columns), folder / f"part-{part:05}.parquet")
+
+    return cached_folder(f"planted-{scale}", fill)
+
+
+def with_string_ids(graph: Path) -> Path:
+    """The same graph, with 32 hex digits for each id."""
+
+    def fill(folder: Path) -> None:
+        table = pq.read_table(graph)
+        ends = table["src"].to_numpy(), table["dst"].to_numpy()
+        keys = _hex_keys(np.random.default_rng(1), np.max(ends) + 1)
+        table = pa.table([*map(keys.take, ends), table["weight"]], table.column_names)
+        for part, rows in enumerate(np.array_split(np.arange(len(table)), 4)):
+            pq.write_table(table.take(rows), folder / f"part-{part:05}.parquet")
+
+    return cached_folder(f"strings-{graph.name}", fill)
+
+
 def star(leaves: int) -> Path:
     """An edge from one hub to each leaf."""
 
@@ -96,6 +128,10 @@ def landmarks(graph: Path) -> list[int]:
     """The ends of the first four edges that lead to different vertices."""
     ends = pq.read_table(graph / "part-00000.parquet", columns=["dst"])["dst"]
     return ends.unique()[:4].to_pylist()
+
+
+def _hex_keys(random: np.random.Generator, count: int) -> pa.Array:
+    return pa.array(np.frombuffer(random.bytes(16 * count).hex().encode(), "S32")).cast("string")
 
 
 def _ends(random: np.random.Generator, scale: int, count: int) -> np.ndarray:

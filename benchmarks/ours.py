@@ -19,6 +19,7 @@ def ours(
     reference: Callable[[Path], pd.DataFrame] | None,
     *,
     name: str = "sparkgraph",
+    directed: bool = True,
     cached: bool = False,
     blocks: int | None = None,
     supersteps: int | None = None,
@@ -36,7 +37,7 @@ def ours(
         settings = sg.Settings(blocks=blocks and (min(blocks, 2) if trial.warming else blocks))
 
         def result() -> DataFrame:
-            with sg.Graph.from_edges(prepare(edges), settings=settings) as graph:
+            with sg.Graph.from_edges(prepare(edges), directed=directed, settings=settings) as graph:
                 return compute(graph, trial.data)
 
         return trial.time_result(result)

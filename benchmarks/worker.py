@@ -6,6 +6,7 @@ import pickle
 import sys
 import tempfile
 import time
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -13,7 +14,7 @@ from typing import Any
 
 from pyspark.sql import SparkSession
 
-from benchmarks.case import Contender, Measurement
+from benchmarks.case import Measurement
 from benchmarks.cases import all_cases
 from benchmarks.trial import OutOfTime, Trial
 from sparkgraph.session import jvm
@@ -42,7 +43,7 @@ def work(order: Order, folder: Path) -> tuple[Measurement, Any]:
 
     @cache
     def session() -> SparkSession:
-        return _session(order, contender, folder)
+        return start_session(contender.mode, order.cores, order.memory, contender.config(), folder)
 
     seconds = []
     for data in [order.warm_up] + [order.data] * order.repeats:
@@ -63,26 +64,28 @@ def work(order: Order, folder: Path) -> tuple[Measurement, Any]:
     return Measurement(seconds[1:], notes=trial.notes), answer
 
 
-def _session(order: Order, contender: Contender, folder: Path) -> SparkSession:
+def start_session(
+    mode: str, cores: int, memory: str, config: Mapping[str, str], folder: Path
+) -> SparkSession:
     settings = {
-        **contender.config(),
-        "spark.driver.memory": order.memory,
+        **config,
+        "spark.driver.memory": memory,
         "spark.ui.enabled": "false",
         "spark.ui.showConsoleProgress": "false",
     }
-    builder, master = SparkSession.builder, f"local[{order.cores}]"
-    if contender.mode == "connect":
+    builder, master = SparkSession.builder, f"local[{cores}]"
+    if mode == "connect":
         settings["spark.connect.grpc.binding.address"] = "127.0.0.1"
         return builder.config(map=settings).remote(master).getOrCreate()
-    if contender.mode == "local":
+    if mode == "local":
         return builder.config(map=settings).master(master).getOrCreate()
     os.environ.update(local_cluster_variables(folder))
     # The executors get the driver's tuning.
     settings |= {key.replace("driver", "executor"): value for key, value in settings.items()}
     settings |= {"spark.driver.memory": f"{DRIVER_MB}m", "spark.executor.memory": f"{EXECUTOR_MB}m"}
-    master = f"local-cluster[{order.cores},1,{EXECUTOR_MB}]"
+    master = f"local-cluster[{cores},1,{EXECUTOR_MB}]"
     spark = builder.config(map=settings).master(master).getOrCreate()
-    _await_executors(spark, order.cores)
+    _await_executors(spark, cores)
     return spark
 
 

@@ -24,7 +24,7 @@ def components(graph: sg.Graph, data: Path) -> DataFrame:
     return sg.connected_components(graph)
 
 
-def _distances(graph: sg.Graph, data: Path) -> DataFrame:
+def distances(graph: sg.Graph, data: Path) -> DataFrame:
     return sg.shortest_paths(graph, hub(data)).select("id", "distance")
 
 
@@ -54,7 +54,7 @@ COMPONENTS = [
     plain.contender(plain.components),
 ]
 SHORTEST_PATHS = [
-    ours(_distances, WEIGHTED, plain.shortest_paths),
+    ours(distances, WEIGHTED, plain.shortest_paths),
     *graphx.contenders(
         lambda peer, data: peer.shortestPaths(hub(data)), WEIGHTED, plain.shortest_paths
     ),

@@ -7,7 +7,7 @@ from pyspark.sql import DataFrame
 
 import sparkgraph as sg
 from benchmarks.case import Case, Contender, Sizes, faster, on_executors, within
-from benchmarks.cases.algorithms import PAGERANK, among, components, pagerank
+from benchmarks.cases.algorithms import PAGERANK, WEIGHTED, among, components, distances, pagerank
 from benchmarks.graphs import rmat
 from benchmarks.ours import ENDS, ours
 from benchmarks.peers import single_thread as plain
@@ -44,13 +44,16 @@ def _from_hdfs(trial: Trial) -> pd.DataFrame:
 CASES = [
     Case(
         "executors",
-        "PageRank, 10 iterations, and components on R-MAT {size}, on executors",
+        "PageRank, 10 iterations, components and weighted paths on R-MAT {size}, on executors",
         rmat,
         Sizes(full=22, quick=16, warm_up=15),
         on_executors(
             _ranks("sparkgraph"),
             ours(
                 components, ENDS, plain.components, name="sparkgraph/components", prepare=_as_rows
+            ),
+            ours(
+                distances, WEIGHTED, plain.shortest_paths, name="sparkgraph/paths", prepare=_as_rows
             ),
             Contender("sparkgraph/hdfs", _from_hdfs, plain.pagerank),
         ),

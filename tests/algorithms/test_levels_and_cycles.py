@@ -1,4 +1,4 @@
-"""Landmarks, repaired shortest paths, levels and cycles, without Spark."""
+"""Levels and cycles, without Spark."""
 
 import itertools
 import re
@@ -7,19 +7,26 @@ import networkx as nx
 import pytest
 
 import sparkgraph as sg
-from sparkgraph.algorithms.paths import find_cycles
+from sparkgraph.algorithms.paths import open_paths
 from tests.algorithms.conftest import random_cases
 from tests.graphs import LocalGraph, by_id, network
 
 pytestmark = pytest.mark.oldest
 
 
+@pytest.mark.usefixtures("meets_a_hub")
 def test_levels():
     for graph, twin in random_cases():
         edges = [(min(a, b), max(a, b)) for a, b, _ in graph.edges if a != b]
         layers = nx.topological_generations(network(twin, edges))
-        found = sg.topological_levels(LocalGraph(edges, list(twin), blocks=graph.blocks))
+        found = sg.topological_levels(LocalGraph(edges, list(twin), True, graph.blocks, graph.hubs))
         assert by_id(found) == {id: level for level, layer in enumerate(layers) for id in layer}
+
+
+def test_levels_take_a_superstep_for_each_border_and_not_for_each_level():
+    graph = LocalGraph([(n, n + 1) for n in range(299)], blocks=3)
+    assert by_id(sg.topological_levels(graph)) == {n: n for n in range(300)}
+    assert graph.last.supersteps == 5
 
 
 @pytest.mark.usefixtures("meets_a_hub")
@@ -53,9 +60,9 @@ def cycles_of(twin, longest):
 
 
 @pytest.mark.parametrize("increasing", [None, "weight"])
-@pytest.mark.parametrize("room", [60, find_cycles.BATCH_VERTICES])
+@pytest.mark.parametrize("room", [60, open_paths.BATCH_VERTICES])
 def test_cycles(monkeypatch, increasing, room):
-    monkeypatch.setattr(find_cycles, "BATCH_VERTICES", room)
+    monkeypatch.setattr(open_paths, "BATCH_VERTICES", room)
     for number, (graph, twin) in enumerate(random_cases(24, most=9)):
         edges = [(a, b, time) for time, (a, b, _) in enumerate(graph.edges)]
         twin, longest = network(twin, edges, graph.directed), 1 + number % 7

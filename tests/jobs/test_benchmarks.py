@@ -10,8 +10,10 @@ import pandas as pd
 import psutil
 import pytest
 
-from benchmarks import cache, graphs, report
+import sparkgraph as sg
+from benchmarks import cache, graphs, report, width
 from benchmarks.case import Measurement, faster, under, within
+from benchmarks.cases import native
 from benchmarks.measure import difference, resident_bytes
 from benchmarks.peers import single_thread
 from tests.conftest import ROOT
@@ -67,6 +69,21 @@ def test_the_references_agree_with_networkx(rmat, monkeypatch):
 )
 def test_a_wrong_answer_is_noticed(wrong):
     assert "wrong answer" in difference(pd.DataFrame(wrong), pd.DataFrame([(2, None), (1, 1e-7)]))
+
+
+def test_planted_communities_and_their_modularity(rmat):
+    edges = pd.read_parquet(data := graphs.planted(9))
+    graph = nx.from_pandas_edgelist(edges, "src", "dst")
+    assert (len(graph), graph.size(), nx.number_of_selfloops(graph)) == (512, len(edges), 0)
+    groups = nx.community.louvain_communities(graph, seed=0)
+    assert [len(group) for group in groups] == pytest.approx([128] * 4, abs=3)
+    found = pd.DataFrame([(id, min(g)) for g in groups for id in g], columns=["id", "label"])
+    assert native.modularity(data, found) == pytest.approx(nx.community.modularity(graph, groups))
+
+
+def test_the_width_benchmark_has_every_algorithm():
+    homes = {name: getattr(sg, name).__module__ for name in sg.__all__}
+    assert set(width.CALLS) == {name for name, home in homes.items() if ".algorithms." in home}
 
 
 def test_verdicts():

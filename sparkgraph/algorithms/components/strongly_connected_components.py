@@ -72,7 +72,7 @@ def _strong(g: Operators) -> Columns:
             _, pivot = g.aggregate(max, _best_connected(block, part))
             priority = np.where(block.positions == pivot, pivot, NO_PRIORITY)
         g.sync_mirrors(part, _split(block, part, component, *_search(g, part, priority)))
-        edge_count = g.iterate(_live(block, part))
+        edge_count = g.iterate(np.count_nonzero(_live(block, part)))
     if rounds:  # A pivot need not be the smallest of its component.
         component = g.reduce_by_key(np.minimum, component, g.masters)
     if edge_count:

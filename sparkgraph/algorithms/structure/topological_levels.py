@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import deque
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from pyspark.sql import DataFrame
@@ -12,10 +12,8 @@ from sparkgraph.algorithms import neighbors
 from sparkgraph.algorithms.weights import Weights
 from sparkgraph.errors import ArgumentError, GraphError
 from sparkgraph.graph import Graph, operation
-from sparkgraph.programs.stages.base import Next
-from sparkgraph.programs.stages.program import Staged
-from sparkgraph.programs.stages.vertex_cut import Frontier, VertexCutStages, ends_of
-from sparkgraph.values.arrays import distinct
+from sparkgraph.programs.operators import Columns, OperatorProgram, Operators, Subgraph, local
+from sparkgraph.values.arrays import Array, distinct
 from sparkgraph.values.conversion import show
 
 __all__ = ["topological_levels"]
@@ -45,70 +43,80 @@ def levels(graph: Graph, weights: Weights | None) -> DataFrame:
     """The levels, with a check of the weights on the way."""
     if not graph.directed:
         raise ArgumentError("A hierarchy needs directed edges. Build the graph with directed=True.")
-    stages = _Levels()
-    stages.view = neighbors.view("out", weights)
-    return graph.run(Staged(stages)).vertices
+    return graph.run(OperatorProgram(_levels, neighbors.view("out", weights))).vertices
 
 
-class _Levels(VertexCutStages):
-    """Removes a level in each round. If vertices are left, it finds a cycle to report."""
+def _levels(g: Operators) -> Columns:
+    block = g.block
+    level, waiting = block.full(0, np.int64), block.by_local_index(block.in_degree)
+    if g.has_hubs:
+        g.sync_mirrors(waiting, block.hubs)
+    free = np.flatnonzero(waiting == 0)
+    while True:
+        removed, reached = _descend(block, level, waiting, free)
+        g.reduce_to_masters(np.maximum, level, reached)
+        reached = g.reduce_to_masters(np.add, removed, reached)
+        if not g.iterate(reached):
+            break
+        waiting[reached] -= removed[reached]
+        free = reached[waiting[reached] == 0]
+    if g.aggregate(np.logical_or, waiting.any()):
+        _report_cycle(g, waiting > 0)
+    return {"level": level[block.own]}
 
-    def begin(self) -> Next:
-        self.waiting, self.round = self.block.in_degree.copy(), 0
-        self.level = np.zeros(len(self.block), np.int64)
-        return self.expand(np.flatnonzero(self.waiting == 0), self._release)
 
-    def descend(self) -> Next:
-        if self.quiet:
-            return self.expand(np.flatnonzero(self.waiting), self.look_for_cycle)
-        rows, counts = self.messages
-        np.subtract.at(self.waiting, rows, counts)
-        self.round += 1
-        self.level[rows] = self.round
-        free = distinct(rows[self.waiting[rows] == 0], len(self.block))
-        return self.expand(free, self._release)
+@local
+def _descend(block: Subgraph, level: Array, waiting: Array, free: Array) -> tuple[Array, Array]:
+    """Remove the edges of free vertices, and of those that this frees, as far as the block goes.
 
-    def _release(self, free: list[Frontier]) -> Next:
-        local, counts = np.unique(ends_of(free)[1], return_counts=True)
-        self.send(self.edges.positions[local], counts)
-        return self.descend
-
-    def look_for_cycle(self, left: list[Frontier]) -> Next:
-        """Each vertex that is left has an edge from another, so walking back finds a cycle."""
-        (near, far), stuck = ends_of(left), left[0].rows
-        self.send(self.edges.positions[far], self.edges.positions[near])
-        self.aggregate(
-            _first, walker=(int(stuck[0]) + self.block.start, 0, []) if len(stuck) else None
+    ``waiting`` counts each vertex's edges that are left. For mirrors and hubs, it gives how many
+    were removed here, and which of them lost any.
+    """
+    edges, removed, inner = block.edges, block.full(0, np.int64), block.full(False)
+    inner[block.own] = True
+    inner[block.hubs] = False
+    while len(free):
+        counts = edges.counts(free)
+        targets = edges.targets[edges.rows(free, counts)]
+        np.add.at(removed, targets, 1)
+        np.maximum.at(level, targets, np.repeat(level[free] + 1, counts))
+        free = distinct(
+            targets[inner[targets] & (removed[targets] == waiting[targets])], block.size
         )
-        return self.note_parents
+    waiting[inner] -= removed[inner]
+    removed[inner] = 0
+    return removed, np.flatnonzero(removed)
 
-    def note_parents(self) -> Next:
-        if self.quiet:
-            return None
-        self.parent = np.full(len(self.block), self.block.vertex_count)
-        np.minimum.at(self.parent, *self.messages)
-        self.visited = np.full(len(self.block), -1)
-        return self.walk_back()
 
-    def walk_back(self) -> Next:
-        position, steps, shown = self.aggregates["walker"]
-        trail, rows, walked = deque(shown, SHOWN), range(len(self.block)), False
-        while (row := position - self.block.start) in rows:
-            name = show(self.block.ids, row)
-            if self.visited[row] >= 0:
-                raise _cycle(name, list(trail), steps - int(self.visited[row]))
-            trail.append(name)
-            self.visited[row], steps, position, walked = (
-                steps,
-                steps + 1,
-                int(self.parent[row]),
-                True,
-            )
-        self.aggregate(_first, walker=(position, steps, list(trail)) if walked else None)
-        return self.walk_back
+class _Walker(NamedTuple):
+    """Where a walk is, how many steps it has taken, and the last ids that it passed."""
 
-    def result(self) -> dict[str, Any]:
-        return {"level": self.level}
+    position: int
+    steps: int
+    trail: list[str]
+
+
+def _report_cycle(g: Operators, left: Array) -> None:
+    """Each vertex that is left has an edge from another, so walking back finds a cycle."""
+    block = g.block
+    parent = g.edge_map(np.minimum, block.positions, left)[block.own]
+    start = g.aggregate(min, g.masters[left[block.own]].min(initial=g.vertex_count))
+    walker, visited = _Walker(int(start), 0, []), np.full_like(parent, -1)
+    while g.iterate(1):
+        walker = g.aggregate(_first, _walk_back(block, parent, visited, walker))
+
+
+@local
+def _walk_back(block: Subgraph, parent: Array, visited: Array, walker: _Walker) -> _Walker | None:
+    """Walk until the block ends, if the walker is in it. Meeting its own trail raises the error."""
+    position, steps, trail = walker.position, walker.steps, deque(walker.trail, SHOWN)
+    while 0 <= (row := position - block.start) < block.master_count:
+        name = show(block.ids, row)
+        if visited[row] >= 0:
+            raise _cycle(name, list(trail), steps - int(visited[row]))
+        trail.append(name)
+        visited[row], steps, position = steps, steps + 1, int(parent[row])
+    return _Walker(position, steps, list(trail)) if steps > walker.steps else None
 
 
 def _cycle(first: str, trail: list[str], length: int) -> GraphError:

@@ -213,7 +213,7 @@ def reduced(block: Subgraph, ufunc: np.ufunc, positions: Array, values: Array) -
 
 def _take(values: Any, rows: Array) -> Any:
     if isinstance(values, tuple):
-        return tuple(_take(each, rows) for each in values)
+        return getattr(values, "_make", tuple)(_take(each, rows) for each in values)
     return values[rows] if isinstance(values, np.ndarray) else values.take(rows)
 
 

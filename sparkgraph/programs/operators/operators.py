@@ -51,7 +51,8 @@ class Operators:
         """End a round of a loop, at which progress is shown and the state may be saved.
 
         It counts what is ``active`` in all blocks: indices, masks or numbers. For what an exchange
-        has yet to deliver it counts what was sent, and so takes no superstep of its own.
+        has yet to deliver it counts what was sent, and so takes no superstep of its own. Nor does
+        a plain number, which is taken as the total.
         """
         known = map(self._recorder.estimate, active)
         return self._run.end_round(sum(map(messages.count, known)))

@@ -65,7 +65,7 @@ class Run:
         progress.notes = self._notes = progress.notes or Notes(room)
         self._steps, self._progress, self._deadline = steps, progress, deadline
         self._count, self._skipped, self._numbers = 0, progress.count, itertools.count()
-        self._ends_round = False
+        self._ends_round, self._round_began = False, 0
         self.layout, self.room, self.cores = steps.layout, self._notes.room, cores
         self.recorder = Recorder(self._superstep)
         self.block, self.place, self._channels = map(
@@ -91,11 +91,15 @@ class Run:
         return copy.deepcopy(tuple(self._notes.aggregates[name] for name in names))
 
     def end_round(self, active: Any) -> int:
-        """Add up a count of each block. Raises :class:`Pause` if that is not 0 and time is up."""
-        self.recorder.call(setattr, self._channels, "active", active)
-        self._ends_round = True
-        self.recorder.end_superstep()
-        total = self._progress.history[self._count - 1].changed
+        """The total of a count. Raises :class:`Pause` if that is not 0 and time is up."""
+        if not isinstance(total := active, int):
+            self.recorder.call(setattr, self._channels, "active", active)
+            self._ends_round = True
+            self.recorder.end_superstep()
+            total = self._progress.history[self._count - 1].changed
+        elif total and self._count == self._round_began:
+            self.recorder.end_superstep()
+        self._round_began = self._count
         if total and self._count > self._skipped and time.monotonic() >= self._deadline:
             raise Pause
         return total
