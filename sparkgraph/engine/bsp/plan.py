@@ -13,6 +13,7 @@ from sparkgraph.engine.bsp.kernel import Kernel
 from sparkgraph.engine.ingest.inputs import Inputs
 from sparkgraph.engine.shuffle.stages import Records
 from sparkgraph.engine.state import memory
+from sparkgraph.session import jvm
 
 # At the peak of a task: an edge's ends and the arrays that sort them; an id's rank and degrees in
 # each chunk that names it; and a vertex's degrees, position, state and messages.
@@ -67,11 +68,11 @@ class BlockPlan:
             partitioner = replace(partitioner, hubs=partitioner.hubs[:0])
         builder = Builder(view, partitioner, vertex_types, edge_types, inputs.strict)
         wanted = load.blocks(budget) / BLOCKS_PER_TASK
-        tasks = 1 if blocks == 1 else min(blocks, _round_up(wanted, inputs.cores))
+        tasks = 1 if blocks == 1 else _round_up(wanted, inputs.cores)
         room = budget // memory.finer()
         if inputs.settings.blocks:  # No task should hold much more than one of those.
             room = min(room, max(load.whole // blocks, memory.LEAST_TASK_BYTES))
-        cores = inputs.cores if inputs.store.on_one_machine else 1
+        cores = jvm.local_cores(inputs.spark) or 1
         return cls(chunks, min(numbers, default=0), builder, tasks, room, cores)
 
 

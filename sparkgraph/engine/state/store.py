@@ -95,10 +95,6 @@ class Store:
         return self._places.shared is not None
 
     @property
-    def on_one_machine(self) -> bool:
-        return self._places.on_one_machine
-
-    @property
     def in_files(self) -> bool:
         return self._files is not None
 
