@@ -1,91 +1,155 @@
-"""Finds the pairs of entries in neighbour lists that an edge closes into a triangle."""
+"""Finds the pairs of entries in neighbour lists that an edge closes into a triangle.
+
+A triangle's *last* corner lists its *first* and then its *middle* corner, and the middle one lists
+the first. For a batch of middle corners, a table marks the entries of their own lists. The entries
+that precede them in other lists are the rows of a sparse matrix over that table's cells. Its
+product with the table counts the triangles of each row, and its column sums those of each cell.
+"""
 
 from __future__ import annotations
 
-from typing import NamedTuple
-
 import numpy as np
+import pyarrow as pa
+from scipy import sparse
 
-from sparkgraph.values.arrays import Array, batches, ranges
+from sparkgraph.algorithms.structure import ranked_lists
+from sparkgraph.programs.operators import EdgeList, Subgraph, local
+from sparkgraph.programs.operators.messages import concatenated
+from sparkgraph.values import ids, threads
+from sparkgraph.values.arrays import Array, batches, begins_run, distinct, group, offsets, ranges
 
-#: So many pairs are tested at once. Their arrays stay in the processor's cache.
-BATCH_PAIRS = 1 << 15
-_BITS = np.uint64(1) << np.arange(64, dtype=np.uint64)
+#: A batch tests about so many pairs, with a table of about so many cells.
+BATCH_PAIRS, BATCH_CELLS = 1 << 19, 1 << 20
+#: A thread takes so many edges from a last to a middle corner at a time.
+BATCH_EDGES = 1 << 16
+#: Lists are cut into tiles of so many entries, which NumPy copies far quicker than single ones.
+TILE = 16
 
 
-class Lists(NamedTuple):
-    """Neighbour lists by local index: ``counts`` of the ``entries`` for each vertex in ``lowest``.
+@local
+def count_triangles(
+    block: Subgraph, own: EdgeList, inbox: dict[int, EdgeList], with_own: bool
+) -> tuple[Array, Array]:
+    """The addresses of the corners of triangles, and how many each is a corner of.
 
-    Each list is sorted by rank. ``mutual`` marks the entries with edges both ways.
+    Those triangles have a master as their middle corner, and their last one's list in the inbox,
+    or, ``with_own``, in this block. One counts twice at a corner that faces edges both ways.
     """
+    lists = concatenated(inbox | {block.number: own} if with_own else inbox)
+    inbox.clear()
+    closing = _Closing(block, own, lists)
+    ranks = np.concatenate([closing.known, own.senders, lists.senders])
+    del lists
+    shares = [slice(n, None, threads.count()) for n in range(threads.count())]
+    found: Array = sum(threads.each(closing.count, shares), np.zeros(len(ranks), np.int64))
+    corners = np.flatnonzero(found)
+    return ranked_lists.addresses(block, ranks[corners]), found[corners]
 
-    lowest: Array
-    counts: Array
-    entries: Array
-    mutual: Array
+
+class _Closing:
+    """Searches ``lists`` for the triangles whose middle corner has its list in ``own``."""
+
+    def __init__(self, block: Subgraph, own: EdgeList, lists: EdgeList) -> None:
+        self.own, self.own_first, self.first = own, offsets(own.counts), offsets(lists.counts)
+        #: The entries that can be middle corners, by place; and the list that each is in.
+        self.by_middle, self.slots, self.lasts = _middles(block, own, lists)
+        #: The ranks that can be first corners. Entries become indices of these, or else -1.
+        self.known, self.own_entries, entries = _numbered(block, own, lists)
+        self.first_tile = offsets(-(-lists.counts // TILE))
+        padding = np.diff(self.first_tile) * TILE - lists.counts
+        runs = np.column_stack([lists.counts, padding]).ravel()
+        filled = np.repeat(np.tile([True, False], len(padding)), runs).reshape(-1, TILE)
+        self.tiles, self.ways = np.full(filled.shape, -1, np.int32), None
+        self.tiles[filled] = entries
+        if lists.values is not None:
+            self.ways = np.zeros(filled.shape, np.int8)
+            self.ways[filled] = lists.values
+
+    def count(self, share: slice) -> Array:
+        """A share of the triangles: at each known rank, then each own list, then each list."""
+        bounds = np.cumsum([len(self.known), len(self.own.counts), len(self.first) - 1])
+        found, columns = np.zeros(bounds[-1], np.int64), np.zeros(len(self.known) + 1, np.int32)
+        counts, by_corner = np.diff(self.by_middle), np.split(found, bounds[:2])
+        for places in list(batches(counts, BATCH_EDGES))[share]:
+            middles = np.repeat(np.arange(*places.indices(len(counts))), counts[places])
+            edges = slice(begin := self.by_middle[places.start], begin + len(middles))
+            lasts = self.lasts[edges].astype(np.intp)
+            before = self.slots[edges] - self.first[lasts]
+            # A table has a row for each middle corner, and a column for each entry of their lists.
+            side = np.sqrt(self.own.counts[middles] / BATCH_CELLS) * begins_run(middles)
+            for part in batches(before + TILE + side * BATCH_PAIRS, BATCH_PAIRS):
+                credits = self._test(middles[part], lasts[part], before[part], columns)
+                for totals, (at, many) in zip(by_corner, credits, strict=True):
+                    some = np.flatnonzero(many != 0)
+                    np.add.at(totals, at[some], many[some].astype(np.int64))
+        return found
+
+    def _test(
+        self, middles: Array, lasts: Array, before: Array, columns: Array
+    ) -> list[tuple[Array, Array]]:
+        """Test the entries ``before`` middle corners in lists. Gives the counts of all corners.
+
+        The rest of their last tile does no harm, since the middle corner lists none of it.
+        """
+        new, tile_counts = begins_run(middles), -(-before // TILE)
+        counts = self.own.counts[middles[new]]
+        listed = ranges(self.own_first[middles[new]], counts)
+        tiles = ranges(self.first_tile[lasts], tile_counts)
+        firsts, tested = self.own_entries[listed], self.tiles.take(tiles, axis=0).ravel()
+        width, marked, cells = _columns(firsts, tested, len(counts), columns)
+        rows = np.arange(len(counts), dtype=np.int32) * width
+        begins = (offsets(tile_counts) * TILE).astype(np.int32)
+        marked = marked + np.repeat(rows, counts)
+        cells += np.repeat(rows, np.diff(begins[np.append(new, True)]))
+        table, ones = np.zeros(len(rows) * width, np.int32), np.ones(len(cells), np.int32)
+        pairs = sparse.csr_matrix((ones, cells, begins), (len(lasts), len(table)))
+        if self.ways is None or self.own.values is None:
+            table[marked] = 1
+            at_first = pairs.T @ ones[: len(lasts)]
+            at_middle = at_last = pairs @ table
+        else:
+            ways = self.ways.ravel()[self.first_tile[lasts] * TILE + before]
+            table[marked] = self.own.values[listed]
+            at_first, at_last = pairs.T @ ways, pairs @ table
+            table[marked], pairs.data[:] = 1, self.ways.take(tiles, axis=0).ravel()
+            at_middle = pairs @ table
+        return [(firsts, at_first[marked]), (middles, at_middle), (lasts, at_last)]
 
 
-class Closing:
-    """Counts the triangles in ``lists`` whose middle corner has a list in ``own``.
+def _columns(firsts: Array, tested: Array, rows: int, scratch: Array) -> tuple[int, Array, Array]:
+    """A table's width, and the columns of the entries that it marks and of those to be tested.
 
-    Those lists belong to the local indices from ``first`` on. Middle corners are taken 64 at a
-    time. Each has a bit, which is set in a table for the entries of its own list. With ``twice``, a
-    corner that faces edges both ways counts the triangle twice.
+    One column is for all entries that it lacks. ``scratch`` has a zero for each entry, -1 included.
     """
+    if (width := int(firsts.max(initial=0)) + 2) * rows <= BATCH_CELLS:
+        unsigned = tested.view(np.uint32)
+        np.minimum(unsigned, width - 1, out=unsigned)
+        return width, firsts, tested
+    different = distinct(firsts, len(scratch))
+    scratch[different] = np.arange(1, len(different) + 1)
+    marked, cells = scratch.take(firsts), scratch.take(tested)
+    scratch[different] = 0
+    return len(different) + 1, marked, cells
 
-    def __init__(self, lists: Lists, own: Lists, first: int, size: int, twice: bool) -> None:
-        self.lists, self.own, self.first, self.twice = lists, own, first, twice
-        ends = np.repeat(np.cumsum(lists.counts), lists.counts)
-        #: How many entries follow each in its list.
-        self.after = ends - 1 - np.arange(len(ends))
-        self.tables = np.zeros((2, size), np.uint64)
-        self.at_lowest, self.at_middle = np.zeros((2, len(ends)), np.int64)
-        self.found, self.highest, self.held = np.zeros(size, np.int64), [ends[:0]], 0
 
-    def count(self) -> Array:
-        """The number of triangles at each local index."""
-        own, rows = self.own, self.lists.entries - self.first
-        slots = np.flatnonzero((rows >= 0) & (rows < len(own.counts)) & (self.after > 0))
-        slots = slots[np.argsort(rows[slots])]
-        middles, many = np.unique(rows[slots], return_counts=True)
-        begins, done = np.cumsum(own.counts) - own.counts, 0
-        for group in (slice(n, n + 64) for n in range(0, len(middles), 64)):
-            some = middles[group]
-            listed, bits = ranges(begins[some], own.counts[some]), _BITS[: len(some)]
-            marks = np.repeat(bits, own.counts[some])
-            np.bitwise_or.at(self.tables[0], own.entries[listed], marks)
-            if self.twice:
-                np.bitwise_or.at(self.tables[1], own.entries[listed], marks * own.mutual[listed])
-            bits = np.repeat(bits, many[group])
-            at, done = slots[done : done + len(bits)], done + len(bits)
-            for part in batches(self.after[at], BATCH_PAIRS):
-                self._test(at[part], bits[part])
-            self.tables[:, own.entries[listed]] = 0
-        self._credit(np.concatenate(self.highest))
-        self._credit(np.repeat(self.lists.lowest, self.lists.counts), self.at_lowest)
-        self._credit(self.lists.entries, self.at_middle)
-        return self.found
+def _middles(block: Subgraph, own: EdgeList, lists: EdgeList) -> tuple[Array, Array, Array]:
+    """The entries that are masters and not first in their lists, grouped by their places.
 
-    def _test(self, at: Array, bits: Array) -> None:
-        """Count the triangles that some entries close with the later entries of their lists."""
-        counts, mutual = self.after[at], self.lists.mutual
-        later, bits = ranges(at + 1, counts), np.repeat(bits, counts)
-        thirds, starts = self.lists.entries[later], np.cumsum(counts) - counts
+    Gives where those of each place begin, their indices, and the lists that they are in.
+    """
+    blocks, none = len(block.starts) - 1, len(own.counts)
+    places = lists.targets // blocks
+    places[places * blocks + block.number != lists.targets] = none
+    places[offsets(lists.counts)[:-1][lists.counts > 0]] = none
+    lasts = np.repeat(np.arange(len(lists.counts), dtype=np.int32), lists.counts)
+    first, slots, lasts = group(places, none + 1, lasts)
+    return first[:-1], slots, lasts
 
-        def sums(found: Array) -> Array:
-            return np.add.reduceat(found, starts, dtype=np.int32)
 
-        closed = self.tables[0][thirds] & bits != 0
-        self.at_lowest[at] = self.at_middle[at] = sums(closed)
-        self.highest.append(thirds.compress(closed))
-        self.held += len(self.highest[-1])
-        if self.twice:
-            self.at_lowest[at] += sums(self.tables[1][thirds] & bits != 0)
-            self.at_middle[at] += sums(closed & mutual[later])
-            self.highest.append(thirds.compress(closed & np.repeat(mutual[at], counts)))
-        if self.held > len(self.found):  # Enough to repay a pass over all vertices.
-            self._credit(np.concatenate(self.highest))
-            self.highest, self.held = self.highest[:1], 0
-
-    def _credit(self, local: Array, triangles: Array | None = None) -> None:
-        self.found += np.bincount(local, triangles, len(self.found)).astype(np.int64)
+def _numbered(block: Subgraph, own: EdgeList, lists: EdgeList) -> tuple[Array, Array, Array]:
+    """Some ranks with all own entries among them, and the index there of each entry of both."""
+    if (rank_count := ranked_lists.rank_count(block)) <= len(lists.targets):
+        return np.arange(rank_count), own.targets, lists.targets
+    known = distinct(own.targets, rank_count)
+    ours, theirs = (ids.find(pa.array(each.targets), pa.array(known)) for each in (own, lists))
+    return known, ours, theirs

@@ -1,18 +1,35 @@
-"""Core numbers by peeling. Each block lowers its vertices' estimates until none changes."""
+"""Core numbers by peeling: remove the vertices of least degree, again and again.
+
+A graph that does not fit one task is shrunk first. Every vertex has an estimate that is never too
+low. In each round a block peels its masters, while the mirrors leave at their estimates. The lowest
+estimate that has fallen in a round is a *floor*: none can fall below it later. So only the vertices
+above the floor are left to peel.
+"""
 
 from __future__ import annotations
-
-from typing import Any
 
 import numpy as np
 from pyspark.sql import DataFrame
 
 from sparkgraph.algorithms import neighbors
+from sparkgraph.algorithms.structure.peeling import peel
 from sparkgraph.graph import Graph, operation
-from sparkgraph.programs.stages.base import Next, Stages
-from sparkgraph.programs.stages.program import Staged
+from sparkgraph.programs.operators import (
+    Columns,
+    EdgeList,
+    OperatorProgram,
+    Operators,
+    Subgraph,
+    local,
+)
+from sparkgraph.values.arrays import Array, group
 
 __all__ = ["core_number"]
+
+#: The floor after a round in which no estimate fell.
+SETTLED = np.iinfo(np.int32).max
+#: What finishing in one task takes for each edge, without and with hubs, and for each vertex.
+EDGE_BYTES, EDGE_BYTES_WITH_HUBS, VERTEX_BYTES = 14, 28, 80
 
 
 @operation
@@ -29,44 +46,76 @@ def core_number(graph: Graph) -> DataFrame:
 
     Montresor, De Pellegrini and Miorandi, "Distributed k-Core Decomposition", 2011.
     """
-    return graph.run(Staged(_Peeling())).vertices
+    return graph.run(
+        OperatorProgram(_cores, neighbors.simple_view("all"), mirror_bytes=32)
+    ).vertices
 
 
-class _Peeling(Stages):
-    """Alternates between peeling a block and syncing the estimates that fell."""
+def _cores(g: Operators) -> Columns:
+    block, edge_bytes = g.block, EDGE_BYTES_WITH_HUBS if g.has_hubs else EDGE_BYTES
 
-    view = neighbors.simple_view("all")
-    edge_bytes = 12
+    def fits(edge_count: int) -> bool:
+        return not edge_count or g.fits(edge_bytes * edge_count + VERTEX_BYTES * g.vertex_count)
 
-    def begin(self) -> Next:
-        self.core = self.by_local_index(np.diff(self.edges.first).astype(np.int64))
-        self.sync_mirrors(self.everyone, "core")
-        return self.peel
+    core, floor, rounds, edge_count = np.diff(block.edges.first), 0, 0, g.edge_count
+    if not fits(edge_count):
+        if g.has_hubs:
+            g.reduce_to_masters(np.add, core, block.hubs)
+        g.sync_mirrors(core)
+        around_hubs = g.send(*_around_hubs(block, core))
+    while not fits(edge_count):
+        fallen = _lower(block, core, *around_hubs)
+        left, lowest = _above(block, core, floor).sum(), core[fallen].min(initial=SETTLED)
+        around_hubs = g.send(*_around_hubs(block, core))
+        g.sync_mirrors(core, fallen)
+        [floors] = g.all_gather(lowest.reshape(1))
+        edge_count, rounds = g.iterate(left), rounds + 1
+        floor = floors.min()
+    found = np.zeros_like(g.masters)
+    if edge_count:
+        rest = block.edge_list(_above(block, core, floor) if rounds else None)
+        rows, cores = g.in_one_task(_finish, rest, vertex_count=g.vertex_count)
+        found[rows] = cores
+    return {"core": np.maximum(found, np.minimum(core[block.own], floor))}
 
-    def receive(self) -> Next:
-        if self.quiet:
-            return None
-        return self.peel() if self.is_mirror(self.synced).any() else self.receive
 
-    def peel(self) -> Next:
-        """Remove vertices in the order of their degrees. A mirror leaves at its estimate."""
-        degree, left = self.core.copy(), np.ones(len(self.core), bool)
-        degree[self.own] = np.diff(self.edges.first)
-        core, alive = self.core.copy(), np.arange(len(degree))
-        while left[self.own].any():
-            level = degree[alive].min()
-            leaving = alive[degree[alive] == level]
-            while len(leaving):
-                core[leaving], left[leaving] = level, False
-                touched = neighbors.adjacent(self.block, leaving) + self.own.start
-                touched, losses = np.unique(touched[left[touched]], return_counts=True)
-                degree[touched] -= losses
-                leaving = touched[degree[touched] <= level]
-            alive = alive[left[alive]]
-        lowered = np.flatnonzero(core[self.own] < self.core[self.own])
-        self.core[self.own] = core[self.own]
-        self.sync_mirrors(lowered, "core")
-        return self.receive
+def _finish(edges: EdgeList, vertex_count: int) -> tuple[Array, Array]:
+    vertices, first, targets, _ = edges.compressed(vertex_count)
+    return vertices, peel(first, targets, np.diff(first))
 
-    def result(self) -> dict[str, Any]:
-        return {"core": self.core[self.own]}
+
+@local
+def _above(block: Subgraph, core: Array, floor: int) -> Array:
+    """Which edges have both ends above the floor."""
+    above = core > floor
+    return np.asarray(np.repeat(above, np.diff(block.edges.first)) & above[block.edges.targets])
+
+
+@local
+def _around_hubs(block: Subgraph, core: Array) -> tuple[Array, Array, Array]:
+    """The hubs' positions, the estimates of their neighbours here, and how many have each."""
+    edges, counts = block.edges, block.edges.counts(block.hubs)
+    around = core[edges.targets[edges.indices(block.hubs, counts)]]
+    hubs, estimates, many = neighbors.tally(counts, around, np.ones(len(around), np.int32))
+    return block.positions[block.hubs[hubs]], estimates, many
+
+
+@local
+def _lower(block: Subgraph, core: Array, hubs: Array, estimates: Array, many: Array) -> Array:
+    """Lower the masters' estimates as far as the block can. Gives those that fell.
+
+    A hub falls to the largest ``k`` for which ``k`` neighbours have an estimate of at least ``k``.
+    """
+    before, edges = core.copy(), block.edges
+    for hub in np.unique(hubs):
+        around = np.flatnonzero(hubs == hub)
+        around = around[np.argsort(-estimates[around])]
+        supported = np.minimum(estimates[around], np.cumsum(many[around])).max()
+        core[block.own][hub] = min(core[block.own][hub], supported)
+    counts = np.diff(edges.first)
+    peeled = counts > 0
+    peeled[block.hubs] = False
+    kept = np.repeat(peeled, counts) if len(block.hubs) else slice(None)
+    first, _, senders = group(edges.targets[kept], block.size, edges.senders()[kept])
+    np.minimum(core, peel(first, senders, np.where(peeled, counts, core)), out=core)
+    return np.flatnonzero(core < before)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from functools import partial
 
 import numpy as np
 from pyspark.sql import DataFrame
@@ -10,13 +10,10 @@ from pyspark.sql import DataFrame
 from sparkgraph.algorithms import neighbors
 from sparkgraph.arguments import require_count
 from sparkgraph.graph import Graph, operation
-from sparkgraph.programs.stages.base import Next
-from sparkgraph.programs.stages.program import Staged
-from sparkgraph.programs.stages.vertex_cut import VertexCutStages
+from sparkgraph.programs.operators import Columns, OperatorProgram, Operators, Subgraph, View, local
+from sparkgraph.values.arrays import Array
 
 __all__ = ["maximal_independent_set"]
-
-OPEN, MEMBER, EXCLUDED = 0, 1, 2
 
 
 @operation
@@ -38,44 +35,25 @@ def maximal_independent_set(graph: Graph, *, seed: int = 0) -> DataFrame:
     Parallel on Average", 2012.
     """
     require_count("seed", seed, least=0, optional=False)
-    return graph.run(Staged(_Greedy(seed))).vertices
+    return graph.run(OperatorProgram(partial(_greedy, seed), View("all"), mirror_bytes=48)).vertices
 
 
-class _Greedy(VertexCutStages):
-    """Decides vertices in rounds. The one block that holds an edge sends to both its ends."""
+def _greedy(seed: int, g: Operators) -> Columns:
+    """In each round a vertex joins if no undecided neighbour comes before it."""
+    block, member = g.block, g.block.full(False)
+    undecided = block.by_local_index(np.ones_like(g.masters, bool), False)
+    undecided[block.hubs] = True
+    earliest = g.edge_map(np.minimum, _priorities(block, seed), undecided)
+    while g.iterate(undecided[block.own]):
+        joining = undecided & (_priorities(block, seed) <= earliest)  # A loop makes them equal.
+        del earliest
+        member |= joining
+        undecided &= ~(joining | g.edge_map(np.maximum, joining, joining))
+        earliest = g.edge_map(np.minimum, _priorities(block, seed), undecided)
+    return {"member": member[block.own]}
 
-    view = neighbors.view("out", None, loops=False)
-    edge_bytes = 4
 
-    def __init__(self, seed: int) -> None:
-        self.seed = seed
-
-    def begin(self) -> Next:
-        self.status = np.full(len(self.edges.positions), OPEN, np.int8)
-        return self.block_neighbors()
-
-    def block_neighbors(self) -> Next:
-        """Make the later of two undecided neighbours wait, and exclude members' neighbours."""
-        near, far = self.block.memo("ends", self.ends)
-        first, second = self.status[near], self.status[far]
-        blocked = np.zeros(len(self.status), np.int8)
-        both = (first == OPEN) & (second == OPEN)
-        a, b = near[both], far[both]
-        order = neighbors.priorities(self.edges.positions, self.block.vertex_count, self.seed)
-        blocked[np.where(order[a] > order[b], a, b)] = 1
-        blocked[near[second == MEMBER]] = blocked[far[first == MEMBER]] = EXCLUDED
-        self.block.remember("ends", (a, b))
-        local = np.flatnonzero((blocked > 0) & (self.status == OPEN))
-        self.send(self.edges.positions[local], blocked[local])
-        return self.decide
-
-    def decide(self) -> Next:
-        status, (rows, blocked) = self.status[self.own], self.messages
-        before = status.copy()
-        status[status == OPEN] = MEMBER
-        status[rows], status[rows[blocked == EXCLUDED]] = OPEN, EXCLUDED
-        self.sync_mirrors(np.flatnonzero(status != before), "status")
-        return None if self.quiet else self.block_neighbors
-
-    def result(self) -> dict[str, Any]:
-        return {"member": self.status[self.own] == MEMBER}
+@local
+def _priorities(block: Subgraph, seed: int) -> Array:
+    make = partial(neighbors.priorities, block.positions, block.vertex_count, seed)
+    return block.memo(("priorities", seed), make)

@@ -1,24 +1,24 @@
 """Triangles at each vertex, and the clustering coefficient.
 
-Vertices are ranked by degree, and each lists its neighbours of higher rank, which keeps the lists
-short even at hubs. The block of a triangle's middle corner finds it, as an entry that follows
-that corner in the lowest corner's list and is in its own list too. A block gets the lists of one
-other block in each superstep, so it never holds more than two blocks' worth.
+Each vertex lists its neighbours of smaller rank, which have the higher degrees. That keeps all
+lists short, and those of hubs shortest. The block of a triangle's middle corner finds it in the
+list of its last corner. In each round a block searches as many blocks' lists as fit its task.
 """
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 from pyspark.sql import DataFrame
 
-from sparkgraph.algorithms import neighbors
-from sparkgraph.algorithms.structure.closing import Closing, Lists
+from sparkgraph.algorithms.structure import ranked_lists
+from sparkgraph.algorithms.structure.closing import count_triangles
+from sparkgraph.algorithms.structure.ranked_lists import ENTRY_BYTES, LIST_BYTES
 from sparkgraph.graph import Graph, operation
-from sparkgraph.programs.stages.base import Next, Stages
-from sparkgraph.programs.stages.program import Staged
-from sparkgraph.values.arrays import ranges
+from sparkgraph.programs.operators import Columns, EdgeList, OperatorProgram, Operators, local
+from sparkgraph.values.arrays import Array, batches
 
 __all__ = ["clustering_coefficient", "triangle_count"]
 
@@ -37,7 +37,7 @@ def triangle_count(graph: Graph) -> DataFrame:
 
     Schank and Wagner, "Finding, Counting and Listing All Triangles in Large Graphs", 2005.
     """
-    return graph.run(Staged(_Triangles(clustering=False, directed=False))).vertices
+    return _run(graph, _triangle_count)
 
 
 @operation
@@ -56,71 +56,44 @@ def clustering_coefficient(graph: Graph) -> DataFrame:
 
     Watts and Strogatz, "Collective Dynamics of 'Small-World' Networks", 1998.
     """
-    return graph.run(Staged(_Triangles(clustering=True, directed=graph.directed))).vertices
+    return _run(graph, partial(_clustering, graph.directed))
 
 
-class _Triangles(Stages):
-    """Counts triangles. If ``directed``, one counts twice at a corner that faces a mutual edge."""
+def _run(graph: Graph, algorithm: Callable[[Operators], Columns]) -> DataFrame:
+    return graph.run(
+        OperatorProgram(algorithm, edge_bytes=12, vertex_bytes=128, passes=16)
+    ).vertices
 
-    view = neighbors.simple_view("all")
-    edge_bytes = 12
 
-    def __init__(self, clustering: bool, directed: bool) -> None:
-        self.clustering, self.directed, self.round = clustering, directed, 0
+def _triangle_count(g: Operators) -> Columns:
+    places, own = ranked_lists.make(g, directed=False)
+    return {"triangles": _triangles(g, own)[places]}
 
-    def begin(self) -> Next:
-        self.degree = self.by_local_index(np.diff(self.edges.first))
-        self.found = np.zeros(len(self.degree), np.int64)
-        self.sync_mirrors(self.everyone, "degree")
-        return self.count
 
-    def count(self) -> Next:
-        own, positions, blocks = self._own_lists(), self.edges.positions, len(self.block.starts) - 1
-        lists = self._received_lists() if self.round else own
-        self.found += Closing(lists, own, self.own.start, len(self.found), self.directed).count()
-        self.round += 1
-        if self.round == blocks:
-            self.send(positions[self.found > 0], self.found[self.found > 0])
-            return self.add_up
-        to = (self.block.number + self.round) % blocks
-        wanted = self.edges.routing_table.get(to, self.everyone[:0])
-        wanted = wanted[own.counts[wanted] > 1]
-        rows = ranges((np.cumsum(own.counts) - own.counts)[wanted], own.counts[wanted])
-        sent = positions[own.lowest[wanted]], own.counts[wanted], positions[own.entries[rows]]
-        self.send_to_block(to, *sent, own.mutual[rows])
-        return self.count
+def _clustering(directed: bool, g: Operators) -> Columns:
+    places, own = ranked_lists.make(g, directed)
+    as_entry = g.send(*ranked_lists.occurrences(g.block, own))
+    closed = _triangles(g, own) * (1 if directed else 2)
+    degree = _add(own.counts.astype(float), *as_entry)
+    return {"clustering": (closed / np.maximum(degree * (degree - 1), 1))[places]}
 
-    def add_up(self) -> None:
-        self.found = np.zeros(len(self.block), np.int64)
-        np.add.at(self.found, *self.messages)
 
-    def result(self) -> dict[str, Any]:
-        if not self.clustering:
-            return {"triangles": self.found}
-        k = self.degree[self.own].astype(float)
-        return {"clustering": self.found * (1 if self.directed else 2) / np.maximum(k * (k - 1), 1)}
+def _triangles(g: Operators, own: EdgeList) -> Array:
+    """The triangles at each master, by place. One counts twice where it faces edges both ways."""
+    block, found, rounds = g.block, np.zeros_like(g.masters), [slice(None)]
+    if not g.fits(ENTRY_BYTES * g.edge_count + LIST_BYTES * g.vertex_count):
+        sizes = g.aggregate(np.maximum, ranked_lists.sizes(block, own))
+        rounds = list(batches(sizes, max(1, g.room - sizes.max())))
+    credits = g.masters[:0], found[:0]
+    for shifts in (range(g.blocks)[part] for part in rounds):
+        inbox = g.exchange(ranked_lists.wanted(block, own, shifts))
+        g.iterate(g.masters)
+        _add(found, *credits)
+        credits = g.send(*count_triangles(block, own, inbox, with_own=0 in shifts))
+    return _add(found, *credits)
 
-    def _own_lists(self) -> Lists:
-        order = np.argsort(self.degree, kind="stable")
-        rank = np.empty(len(order), np.int32)
-        rank[order] = np.arange(len(order))
-        senders, above = self.edges.senders(), rank[self.edges.targets]
-        upward = above > rank[self.own][senders]
-        mutual = self.edges.columns["mutual"].to_numpy(zero_copy_only=False)[upward]
-        keys = np.sort(
-            senders[upward].astype(np.int64) << 32 | above[upward].astype(np.int64) << 1 | mutual
-        )
-        counts = np.bincount(keys >> 32, minlength=len(self.block))
-        entries = order[keys >> 1 & (2**31 - 1)]
-        return Lists(self.everyone + self.own.start, counts, entries, (keys & 1).astype(bool))
 
-    def _received_lists(self) -> Lists:
-        """Another block's lists, less the entries with no local index, which close nothing here."""
-        lowest, counts, entries, mutual = self.messages
-        positions = self.edges.positions
-        local = positions.searchsorted(entries).clip(max=len(positions) - 1)
-        known = positions[local] == entries
-        counts = np.bincount(
-            np.repeat(np.arange(len(counts)), counts)[known], minlength=len(counts)
-        )
-        return Lists(positions.searchsorted(lowest), counts, local[known], mutual[known])
+@local
+def _add(totals: Array, places: Array, counts: Array) -> Array:
+    np.add.at(totals, places, counts.astype(totals.dtype))
+    return totals

@@ -8,39 +8,39 @@ import numpy as np
 import pyarrow as pa
 
 from sparkgraph.engine.blocks.block import Adjacency
-from sparkgraph.values.arrays import Array, begins_run
+from sparkgraph.values.arrays import Array, batches, begins_run
+
+#: Rows are sorted in batches of about so many edges, which stay in the processor's cache.
+BATCH_EDGES = 1 << 15
 
 
 def one_edge_each(edges: Adjacency) -> Adjacency:
-    """Merge parallel edges, and sort each row by target.
+    """Merge parallel edges into one of the least ``weight``, and sort each row by target.
 
-    An edge keeps the least ``weight``. Without weights, ``mutual`` says that edges lead both ways.
+    It overwrites the targets of ``edges``, so as to need no second copy of them.
     """
-    keys = edges.keys()
-    if (weights := edges.columns.get("weight")) is not None:
-        order = np.argsort(keys)
-        keys = keys[order]
-        firsts = np.flatnonzero(begins_run(keys))
-        least = np.minimum.reduceat(weights.take(order).to_numpy(zero_copy_only=False), firsts)
-        columns, keys = {"weight": pa.array(least, weights.type)}, keys[firsts]
-    else:
-        keys <<= 1
-        keys |= edges.backward
-        keys.sort()
-        backward = (keys & 1).astype(bool)
-        keys >>= 1
-        begins = begins_run(keys)
-        columns = {"mutual": pa.array(backward[begins] != backward[np.roll(begins, -1)])}
-        keys = keys[begins]
-    first = keys.searchsorted(np.arange(len(edges.first), dtype=np.int64) << 31)
-    targets = (keys & (2**31 - 1)).astype(np.int32)
-    return replace(
-        edges,
-        first=first.astype(edges.first.dtype),
-        targets=targets,
-        backward=False,
-        columns=columns,
-    )
+    counts, targets, weights = np.diff(edges.first), edges.targets, edges.columns.get("weight")
+    bits, first, least, done = len(edges.reached).bit_length(), edges.first.copy(), [], 0
+    for rows in batches(counts, BATCH_EDGES):
+        begin, count = int(edges.first[rows.start]), len(counts[rows])
+        kind = np.int32 if (count + 1) << bits < 2**31 else np.int64  # The first sorts faster.
+        lowest = (np.arange(count) << bits).astype(kind)
+        keys = np.repeat(lowest, counts[rows])
+        keys |= targets[begin : begin + len(keys)]
+        if weights is None:
+            keys.sort()
+            keys = keys[begins_run(keys)]
+        else:
+            order = np.argsort(keys)
+            firsts = np.flatnonzero(begins_run(keys[order]))
+            values = weights.slice(begin, len(keys)).to_numpy(zero_copy_only=False)[order]
+            least.append(pa.array(np.minimum.reduceat(values, firsts), weights.type))
+            keys = keys[order[firsts]]
+        first[:-1][rows] = done + keys.searchsorted(lowest)
+        targets[done : (done := done + len(keys))] = keys & ((1 << bits) - 1)
+    first[-1] = done
+    columns = {} if weights is None else {"weight": pa.concat_arrays(least)}
+    return replace(edges, first=first, targets=targets[:done], backward=False, columns=columns)
 
 
 def repeats(src: Array, dst: Array, weights: pa.Array | None) -> Array:
