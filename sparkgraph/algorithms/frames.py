@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from functools import partial, reduce
 from typing import Any
 
 from pyspark.errors import PySparkException
@@ -13,10 +14,11 @@ from pyspark.sql.types import DataType, DoubleType, FloatType, StringType, Struc
 from sparkgraph.arguments import listing, match_column, require_column
 from sparkgraph.errors import ArgumentError
 from sparkgraph.graph import Graph
-from sparkgraph.programs.frames import Kept, Store, common_type
+from sparkgraph.programs.frames import Joins, Kept, Store, common_type
+from sparkgraph.programs.operators import Columns, OperatorProgram, Operators, View
 from sparkgraph.programs.sources import named_ids
 from sparkgraph.session.failures import surfacing
-from sparkgraph.values.conversion import column, is_frame, nullable, to_python
+from sparkgraph.values.conversion import column, is_frame, is_plain, nullable, to_python
 from sparkgraph.values.given import plain
 
 
@@ -49,14 +51,42 @@ def label_column(frame: Any, name: str) -> str:
     return str(found[0])
 
 
-def keep_keyed(store: Store, frame: DataFrame, name: str) -> Kept:
-    """Evaluate an argument once, and check that it has one row for each of its ids."""
-    kept = store.keep(frame)
-    counts = kept.frame.groupBy("id").count()
-    if bad := example(counts, (F.col("count") > 1) | F.col("id").isNull()):
-        problem = "a null id" if bad[0] is None else f"more than one row for {bad[0]!r}"
-        raise ArgumentError(f"{name} has {problem}. Give it one row for each vertex.")
+def join_by_id(joins: Joins, frames: Mapping[str, DataFrame], errors: Mapping[str, Column]) -> Kept:
+    """Evaluate arguments of an id and a label once, and check them in that pass.
+
+    Gives a row for each ``id``. For each argument it has the label, in the column of that name,
+    and 1 or 0 in ``in_`` and that name. ``errors`` has more conditions that no row may meet, each
+    under its message, in which ``{!r}`` stands for the id.
+    """
+    parts, columns, checks = [], [], {}
+    for name, frame in frames.items():
+        parts.append(frame.toDF("id", name).withColumn(count := f"in_{name}", F.lit(1)))
+        columns += [F.first(name, ignorenulls=True).alias(name), F.count(count).alias(count)]
+        advice = "Give it one row for each vertex."
+        checks[f"{name} has a null id. {advice}"] = F.col("id").isNull() & (F.col(count) > 0)
+        checks[f"{name} has more than one row for {{!r}}. {advice}"] = F.col(count) > 1
+    checks |= errors
+    examples = [F.min(F.when(condition, F.struct("id"))) for condition in checks.values()]
+    rows = reduce(lambda a, b: a.unionByName(b, allowMissingColumns=True), parts)
+    rows = joins.compact(rows).groupBy("id").agg(*columns)
+    kept = joins.keep(rows, lambda stored: stored.agg(F.count("*").alias("rows"), *examples))
+    for message, found in zip(checks, kept.summary[0][1:], strict=True):
+        if found:
+            raise ArgumentError(message.format(*found))
     return kept
+
+
+def unlabelled(*names: str) -> dict[str, Column]:
+    """For :func:`join_by_id`, the errors of arguments in which no label may be null."""
+    message = "{} has no label for {{!r}}. Give it one, or leave it out."
+    return {message.format(n): F.col(n).isNull() & (F.col(f"in_{n}") > 0) for n in names}
+
+
+def by_smallest_id(joins: Joins, labels: DataFrame) -> DataFrame:
+    """Rows of an id and a label as ``id`` and ``label``, which is now the smallest id with it."""
+    labels = joins.compact(labels.toDF("id", "given"))
+    smallest = labels.groupBy("given").agg(F.min("id").alias("label"))
+    return joins.join(labels, smallest, "given", "left").select("id", "label")
 
 
 def example(frame: DataFrame, condition: Column | bool = True) -> tuple[Any] | None:
@@ -78,24 +108,47 @@ def labels_by_vertex(graph: Graph, given: Any, name: str, store: Store) -> DataF
 
     NaN is no label, as it is no id.
     """
-    vertices = graph.vertices
+    return labels_and_joins(graph, given, name, store)[0]
+
+
+def labels_and_joins(graph: Graph, given: Any, name: str, store: Store) -> tuple[DataFrame, Joins]:
+    """:func:`labels_by_vertex`, and the joins for frames with at most a row for each vertex."""
     if isinstance(given, str):
-        found = require_column(given, vertices.columns, "vertices")
-        return _without_nan(vertices.select("id", column(found).alias("label")))
-    if isinstance(given, Mapping):
-        given = _frame_of(graph, given, name)
-    frame = columns_of(given, name, ["id", label_column(given, name)]).toDF("id", "label")
-    require_like_ids(frame, name, graph.id_type)
-    frame = keep_keyed(store, frame, name).frame
-    if unknown := example(frame.join(vertices, "id", "left_anti")):
-        raise ArgumentError(f"{name} names {unknown[0]!r}, which is not a vertex. Leave it out.")
-    return _without_nan(vertices.select("id").join(frame, "id", "left"))
+        labels = _vertex_column(graph, require_column(given, graph.vertex_columns, "vertices"))
+        joins = Joins.over(store, labels)
+    else:
+        given = _frame_of(graph, given, name) if isinstance(given, Mapping) else given
+        frame = columns_of(given, name, ["id", label_column(given, name)])
+        require_like_ids(frame, name, graph.id_type)
+        vertices = _vertex_column(graph, "id").select("id", F.lit(True))
+        unknown = f"{name} names {{!r}}, which is not a vertex. Leave it out."
+        errors = {unknown: F.col("in_graph") == 0}
+        kept = join_by_id(Joins(store), {name: frame, "graph": vertices}, errors)
+        labels = kept.frame.select(F.col("id").cast(graph.id_type), name).toDF("id", "label")
+        joins = Joins(store, kept.rows)
+    return joins.compact(without_nan(labels, "label")), joins
 
 
-def _without_nan(labels: DataFrame) -> DataFrame:
-    if not isinstance(labels.schema["label"].dataType, FloatType | DoubleType):
-        return labels
-    return labels.withColumn("label", F.when(~F.isnan("label"), F.col("label")))
+def _vertex_column(graph: Graph, name: str) -> DataFrame:
+    """``id``, and a column as ``label``. A run takes fewer jobs than ``graph.vertices`` does."""
+    kind = nullable(graph.vertex_schema[name].dataType)
+    if not is_plain(kind):
+        return graph.vertices.select("id", column(name).alias("label"))
+    view = View("none", vertex_columns=() if name == "id" else (name,))
+    schema = StructType().add("id", graph.id_type).add("label", kind)
+    program = OperatorProgram(partial(_column, name), view, schema=schema, resumable=False)
+    return graph.run(program).vertices
+
+
+def _column(name: str, g: Operators) -> Columns:
+    return {"id": g.block.ids, "label": g.block.ids if name == "id" else g.block.columns[name]}
+
+
+def without_nan(frame: DataFrame, name: str) -> DataFrame:
+    """The frame with null in place of NaN in one column."""
+    if not isinstance(frame.schema[name].dataType, FloatType | DoubleType):
+        return frame
+    return frame.withColumn(name, F.when(~F.isnan(name), F.col(name)))
 
 
 def _frame_of(graph: Graph, given: Mapping[Any, Any], name: str) -> DataFrame:

@@ -1,6 +1,75 @@
 """What algorithms that are plain DataFrame work need of the engine. Not a public API."""
 
-from sparkgraph.engine.checks import INTEGERS, common_type
-from sparkgraph.engine.state.store import Kept, Store
+from __future__ import annotations
 
-__all__ = ["INTEGERS", "Kept", "Store", "common_type"]
+import sys
+from dataclasses import dataclass
+from typing import Any
+
+from pyspark.sql import DataFrame
+
+from sparkgraph.engine.checks import INTEGERS, common_type
+from sparkgraph.engine.state.fingerprints import of_rows as digest_of_rows
+from sparkgraph.engine.state.store import FEW_ROWS, Kept, Store, Summary, compact, count_rows
+
+__all__ = [
+    "INTEGERS",
+    "Joins",
+    "Kept",
+    "Store",
+    "common_type",
+    "count_rows",
+    "digest_of_rows",
+    "stored_edges",
+]
+
+
+@dataclass(frozen=True)
+class Joins:
+    """Joins and stores frames, of which none may have more than ``rows`` rows.
+
+    Every shuffle and every broadcast is a Spark job, so few rows are held in one partition.
+    """
+
+    store: Store
+    rows: int = sys.maxsize
+
+    @classmethod
+    def over(cls, store: Store, stored: DataFrame) -> Joins:
+        """For frames no longer than a stored one, of which it reads only the first rows."""
+        rows = stored.coalesce(1).limit(FEW_ROWS + 1).count()
+        return cls(store, rows) if rows <= FEW_ROWS else cls(store)
+
+    @property
+    def few(self) -> bool:
+        return self.rows <= FEW_ROWS
+
+    def compact(self, frame: DataFrame) -> DataFrame:
+        return compact(frame, self.rows)
+
+    def join(self, left: DataFrame, right: DataFrame, on: str, how: str) -> DataFrame:
+        if self.few:  # Spark shuffles even one partition, unless a limit shows that it is small.
+            left, right = (self.compact(each).limit(FEW_ROWS) for each in (left, right))
+            right = right.hint("merge")
+        return left.join(right, on, how)
+
+    def keep(
+        self, frame: DataFrame, summary: Summary | None = None, measured: bool = False
+    ) -> Kept:
+        """As :meth:`Store.keep`. Without a summary, few rows wait for the first job to use them."""
+        if not self.few:
+            return self.store.keep(frame, summary or count_rows, measured)
+        kept = self.store.keep(frame, summary and (lambda rows: summary(self.compact(rows))))
+        kept.frame = self.compact(kept.frame)
+        return kept
+
+    def publish(self, frame: DataFrame) -> DataFrame:
+        return self.store.publish(frame, self.rows if self.few else None)
+
+
+def stored_edges(graph: Any) -> Kept:
+    """A graph's own copy of its edges, which a run must have checked. It ends with the graph."""
+    inputs = graph._inputs()
+    with inputs.lock:
+        kept: Kept = inputs.edges.rows()
+    return kept

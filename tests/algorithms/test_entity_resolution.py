@@ -15,6 +15,7 @@ from sparkgraph.adapters.text import IdWithValue, VertexList
 from sparkgraph.algorithms.components import merge_components
 from sparkgraph.algorithms.components.thresholds import at_least
 from sparkgraph.io import read_vertices
+from sparkgraph.programs import frames
 from tests.algorithms.conftest import random_cases
 from tests.graphs import LocalGraph, by_id, network, random_graph
 
@@ -88,6 +89,7 @@ def test_floats_meet_an_integer_threshold_exactly_and_any_other_in_their_type():
 )
 def test_adding_edges_night_after_night_equals_a_fresh_run(spark, monkeypatch, blocks, few):
     monkeypatch.setattr(merge_components, "FEW_VERTICES", few)
+    monkeypatch.setattr(frames, "FEW_ROWS", few)
     vertices, edges = random_graph(0, most=60)
     options, result = {"weight": "weight", "threshold": 3}, None
     for night in range(3):
@@ -122,7 +124,11 @@ def test_previous_may_be_wider_but_must_be_a_result(spark):
         ((7, 7, -1), "long", 1),
     ],
 )
-def test_the_labels_of_previous_are_never_taken_for_vertices(spark, labels, kind, blocks):
+def test_the_labels_of_previous_are_never_taken_for_vertices(
+    spark, monkeypatch, labels, kind, blocks
+):
+    if labels == "ccb":
+        monkeypatch.setattr(frames, "FEW_ROWS", 0)
     old = dict(zip("bcx", labels, strict=True))
     with sg.testing.graph(spark, [("a", "z"), ("x", "y")], blocks=blocks) as graph:
         found = sg.connected_components(graph, previous=labelled(spark, old, f"string {kind}"))
@@ -190,11 +196,11 @@ def test_no_retired_id_returns_as_records_come_and_go(spark, tmp_path, kind, typ
     assert min(len(retired), 4 * len(inherited)) > 150
 
 
-def test_a_made_up_id_depends_on_the_arguments_values_alone(spark):
+def test_a_made_up_id_depends_on_the_arguments_values_alone(spark, monkeypatch):
     old, new = ({1: 1, 2: 1, 3: 1}, {1: 1, 2: 2, 3: 2, 4: 4})
     found = by_id(sg.stable_ids(labelled(spark, new, "int int"), labelled(spark, old, "int int")))
-    assert found == {1: found[1], 2: 1, 3: 1, 4: found[4]}
-    assert len({found[1], found[4], 1, 4}) == 4
+    assert found == {1: 4536267903891516575, 2: 1, 3: 1, 4: 1551549511089534242}  # As released.
+    monkeypatch.setattr(frames, "FEW_ROWS", 0)
     turned = (labelled(spark, dict(reversed(each.items())), "long long") for each in (new, old))
     assert by_id(sg.stable_ids(*turned)) == found
     twice = labelled(spark, old, "int int")

@@ -1,7 +1,9 @@
 """Routes, hierarchies, modularity, seeds and hubs, on Spark."""
 
 import math
+import random
 from collections import Counter
+from dataclasses import replace
 
 import networkx as nx
 import numpy as np
@@ -9,9 +11,13 @@ import pytest
 from pyspark.sql import functions as F
 
 import sparkgraph as sg
-from sparkgraph.algorithms.communities import louvain
+from sparkgraph.algorithms.communities import louvain, modularity
+from sparkgraph.algorithms.structure import explode_hierarchy
+from sparkgraph.programs import frames
+from tests.algorithms.conftest import random_cases
 from tests.graphs import LocalGraph, by_id, network, random_graph
 
+OTHER_MODES = [pytest.mark.connect, pytest.mark.oldest]
 BIKE = [("bike", "wheel", 2), ("bike", "frame", 1), ("wheel", "bolt", 1), ("frame", "bolt", 4)]
 
 
@@ -25,6 +31,21 @@ def test_routes_lead_from_the_source_to_each_target(spark):
     assert by_id(found) == {0: (0, [0]), 5: (5, [*range(6)]), 20: (2, [0, 1, 20]), 30: (None, None)}
 
 
+def test_routes_that_outgrow_a_task_are_dealt_out_to_more_blocks(spark, by_reference, monkeypatch):
+    draw, blocks, run = random.Random(0), [], sg.Graph.run
+    monkeypatch.setattr(sg.Graph, "run", lambda g, p: blocks.append(g.settings.blocks) or run(g, p))
+    twin = nx.gn_graph(80, seed=0).reverse()
+    twin = nx.relabel_nodes(twin, {n: draw.randbytes(900).hex() for n in twin})
+    source, *others = twin
+    expected = {id: (len(path) - 1, path) for id, path in nx.shortest_path(twin, source).items()}
+    rows = [(id, depth, path[-2] if depth else None) for id, (depth, path) in expected.items()]
+    rows += [("lost", None, None), ("round", 1, "round"), ("cut", 1, "off")]
+    paths = spark.createDataFrame(rows, "id string, depth int, predecessor string")
+    found = sg.routes(paths, [source, *others, "lost"], settings=sg.Settings(task_memory="1m"))
+    assert by_id(found) == expected | {"lost": (None, None)}
+    assert blocks == [None, 3]
+
+
 def test_routes_refuse_a_result_that_is_not_whole(spark):
     def paths(*rows):
         return spark.createDataFrame(rows, "id int, distance double, predecessor int")
@@ -35,10 +56,15 @@ def test_routes_refuse_a_result_that_is_not_whole(spark):
         sg.routes(paths((2, 0.0, None)), 9)
     with pytest.raises(sg.ArgumentError, match="in a circle"):
         sg.routes(paths((2, 1.0, 2)), 2)
+    with pytest.raises(sg.ArgumentError, match="more than one row for 2"):
+        sg.routes(paths((2, 0.0, None), (2, 0.0, None)), 2)
+    with pytest.raises(sg.ArgumentError, match="paths has a null id"):
+        sg.routes(paths((2, 0.0, None), (None, 1.0, 2)), 2)
 
 
 @pytest.mark.parametrize("blocks", [pytest.param(1, marks=pytest.mark.connect), 2])
-def test_quantities_multiply_along_paths_and_add_up(spark, blocks):
+def test_quantities_multiply_along_paths_and_add_up(spark, monkeypatch, blocks):
+    monkeypatch.setattr(frames, "FEW_ROWS", 16 if blocks == 1 else 0)
     rows = sg.explode_hierarchy(sg.testing.graph(spark, BIKE, blocks=blocks)).collect()
     assert sorted(map(tuple, rows)) == sorted(
         [("bike", "bolt", 2, 6), *((a, b, 1, quantity) for a, b, quantity in BIKE)]
@@ -48,7 +74,8 @@ def test_quantities_multiply_along_paths_and_add_up(spark, blocks):
         sg.explode_hierarchy(endless)
 
 
-def test_a_random_hierarchy_against_all_its_paths(spark):
+def test_a_random_hierarchy_against_all_its_paths(spark, monkeypatch):
+    monkeypatch.setattr(explode_hierarchy, "LEVELS_PER_JOB", 3)
     vertices, edges = random_graph(0, most=30, weights=[0.5, 2, 3])
     edges = [(min(a, b), max(a, b), each) for a, b, each in edges if a != b]
     twin, quantities, depths = network(vertices, edges), Counter(), {}
@@ -65,7 +92,19 @@ def test_a_random_hierarchy_against_all_its_paths(spark):
     assert max(depths.values()) > 2
 
 
-@pytest.mark.parametrize(("directed", "weight"), [(True, "weight"), (False, None)])
+@pytest.mark.usefixtures("meets_a_hub")
+def test_modularity_on_any_blocks():
+    for graph, twin in random_cases(15, weights=[0.5, 1, 3]):
+        parts = [part for n in range(3) if (part := {id for id in twin if id % 3 == n})]
+        labels = {id: {"label": min(part)} for part in parts for id in part}
+        program = modularity._program(graph, "weight", 0.8)
+        [(found,), *_] = replace(graph, vertices=labels).run(program).vertices.collect()
+        assert found == pytest.approx(nx.community.modularity(twin, parts, resolution=0.8))
+
+
+@pytest.mark.parametrize(
+    ("directed", "weight"), [(True, "weight"), pytest.param(False, None, marks=OTHER_MODES)]
+)
 def test_modularity(spark, directed, weight):
     vertices, edges = random_graph(0)
     edges += [(vertices[0], vertices[0], 2.0), edges[0]]
@@ -76,6 +115,15 @@ def test_modularity(spark, directed, weight):
     with sg.testing.graph(spark, edges, labels, directed=directed) as graph:
         given = "value" if directed else graph.vertices
         assert sg.modularity(graph, given, **options) == pytest.approx(expected)
+
+
+def test_labels_that_python_cannot_hold_are_compared_by_spark(spark):
+    text = "lower(x)" if spark.version.startswith("3.") else "collate(x, 'UTF8_LCASE')"
+    values = "VALUES (1, 'a'), (2, 'A'), (3, 'b'), (4, 'B') t(id, x)"
+    vertices = spark.sql(f"SELECT id, {text} AS label FROM {values}")
+    edges = spark.sql("SELECT * FROM VALUES (1, 2), (3, 4) t(src, dst)")
+    with sg.Graph(vertices, edges) as graph:
+        assert sg.modularity(graph, "label") == sg.modularity(graph, vertices) == 0.5
 
 
 def test_labels_and_weights_that_do_not_fit_are_named(spark):

@@ -4,18 +4,26 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
+from dataclasses import replace
+from functools import partial
+from operator import add
 from typing import Any
 
+import numpy as np
+import pyarrow as pa
 from pyspark.sql import DataFrame
-from pyspark.sql import functions as F
+from pyspark.sql.types import StructType
 
-from sparkgraph.algorithms import frames
+from sparkgraph.algorithms import frames, neighbors
 from sparkgraph.algorithms.weights import NOT_NEGATIVE, Weights
 from sparkgraph.arguments import require_number
 from sparkgraph.errors import ArgumentError
 from sparkgraph.graph import Graph, operation
 from sparkgraph.programs.frames import Store
-from sparkgraph.values.conversion import column
+from sparkgraph.programs.operators import Columns, OperatorProgram, Operators, Subgraph, local
+from sparkgraph.values import ids
+from sparkgraph.values.arrays import Array
+from sparkgraph.values.conversion import show
 
 __all__ = ["modularity"]
 
@@ -48,38 +56,73 @@ def modularity(
     Leicht and Newman, "Community Structure in Directed Networks", 2008.
     """
     require_number("resolution", resolution, "a finite number, at least 0", lambda x: x >= 0)
-    weights = Weights.of(graph.edge_schema, weight, NOT_NEGATIVE)
-    amount = (column(weights.column) if weights else F.lit(1)).cast("double").alias("weight")
-    edges = graph.edges.select("src", "dst", amount)
-    if weights:
-        edges = _scaled(edges, weights)
+    program = _program(graph, weight, float(resolution))
     with Store.temporary(graph.spark, graph.settings) as store:
-        labels = frames.labels_by_vertex(graph, communities, "communities", store)
-        if bare := frames.example(labels, F.col("label").isNull()):
-            raise ArgumentError(f"communities has no label for {bare[0]!r}. Give every vertex one.")
-        for end in ("src", "dst"):
-            edges = edges.join(labels.toDF(end, f"at_{end}"), end, "inner")
-        ends = edges.selectExpr(
-            "stack(2, at_src, weight, 0D, at_dst, 0D, weight) AS (label, leaving, entering)",
-            "IF(at_src = at_dst, weight / 2, 0) AS inside",
-        )
-        sums = ends.groupBy("label").agg(*(F.sum(name).alias(name) for name in ends.columns[1:]))
-        leaving, entering = F.col("leaving"), F.col("entering")
-        chance = leaving * entering if graph.directed else ((leaving + entering) / 2) ** 2
-        [(total, inside, expected)] = sums.agg(
-            F.sum(leaving), F.sum("inside"), F.sum(chance)
-        ).collect()
-    return float(inside / total - float(resolution) * (expected / total**2)) if total else 0.0
+        labels, joins = frames.labels_and_joins(graph, communities, "communities", store)
+        labelled = program.with_vertices(frames.by_smallest_id(joins, labels))
+        return float(graph.run(labelled).vertices.collect()[0][0])
 
 
-def _scaled(edges: DataFrame, weights: Weights) -> DataFrame:
-    """Check the weights, and multiply them by a power of two that brings the largest near 1."""
-    weight = F.col("weight")
-    usable = F.coalesce((weight >= 0) & (weight < float("inf")), F.lit(False))
-    first = edges.orderBy(usable, weight.desc()).head()
-    if first is None:
-        return edges
-    if first.weight is None or not 0 <= first.weight < math.inf:
-        raise weights.unusable(repr(first.src), repr(first.dst), first.weight)
-    exponent = max(math.frexp(first.weight)[1], -1000)  # The factor itself must fit a double.
-    return edges.withColumn("weight", weight * math.ldexp(1, -exponent))
+def _program(graph: Graph, weight: str | None, resolution: float) -> OperatorProgram:
+    weights = Weights.of(graph.edge_schema, weight, NOT_NEGATIVE)
+    return OperatorProgram(
+        partial(_modularity, graph.directed, resolution),
+        replace(neighbors.view("out", weights), vertex_columns=("label",)),
+        schema=StructType().add("modularity", "double"),
+        edge_bytes=24,
+        mirror_bytes=64,
+        resumable=False,
+    )
+
+
+def _modularity(directed: bool, resolution: float, g: Operators) -> Columns:
+    """Each vertex's ``label`` is the id of a vertex. Every block gives a row with the answer."""
+    block, (owners, labels) = g.block, _labels(g.block)
+    community = block.by_local_index(g.request(owners, [labels], _positions, block))
+    g.sync_mirrors(community)
+    exponent = math.frexp(g.aggregate(max, _largest_weight(block)))[1]
+    inside, communities, leaving, entering = _tally(block, community, exponent)
+    sums = _sums(directed, *g.send(communities, leaving, entering))
+    inside, total, expected = g.aggregate(add, inside, *sums)
+    value = inside / total - resolution * (expected / total**2) if total else 0.0
+    return {"modularity": np.array([value])}
+
+
+@local
+def _labels(block: Subgraph) -> tuple[Array, pa.Array]:
+    """The block that has the vertex which each master's label names, and those labels."""
+    labels = block.columns["label"]
+    if labels.null_count:
+        bare = show(block.ids.filter(labels.is_null()), 0)
+        raise ArgumentError(f"communities has no label for {bare}. Give every vertex one.")
+    return ids.owners(labels, block.bounds), labels
+
+
+def _positions(block: Subgraph, named: pa.Array) -> Array:
+    return ids.find(named, block.ids) + block.start
+
+
+@local
+def _largest_weight(block: Subgraph) -> float:
+    return neighbors.largest_weight(block.edges)
+
+
+@local
+def _tally(block: Subgraph, community: Array, exponent: int) -> tuple[float, Array, Array, Array]:
+    """The weight within communities; and those here, with the weight that leaves and enters each.
+
+    Weights are divided by ``2**exponent``, so that the product of two sums fits a double.
+    """
+    communities, number = np.unique(community, return_inverse=True)
+    near, far = (number.astype(np.int32)[e] for e in (block.edges.senders(), block.edges.targets))
+    weights = np.ldexp(neighbors.weights_of(block.edges), -exponent)
+    leaving, entering = (np.bincount(end, weights, len(communities)) for end in (near, far))
+    return float(weights.sum(where=near == far)), communities, leaving, entering
+
+
+@local
+def _sums(directed: bool, rows: Array, leaving: Array, entering: Array) -> tuple[float, float]:
+    """Of a block's communities, the weight; and what chance puts within them, times all weight."""
+    leaving, entering = np.bincount(rows, leaving), np.bincount(rows, entering)
+    chance = leaving * entering if directed else ((leaving + entering) / 2) ** 2
+    return float(leaving.sum()), float(chance.sum())

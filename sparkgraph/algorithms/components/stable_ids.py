@@ -7,10 +7,9 @@ from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
 from sparkgraph.algorithms import frames
-from sparkgraph.engine.state import fingerprints
 from sparkgraph.errors import ArgumentError
 from sparkgraph.graph import operation
-from sparkgraph.programs.frames import INTEGERS, Store
+from sparkgraph.programs.frames import INTEGERS, Joins, Kept, Store, digest_of_rows
 from sparkgraph.settings import Settings
 from sparkgraph.values.conversion import nullable
 
@@ -42,50 +41,54 @@ def stable_ids(new: DataFrame, old: DataFrame, *, settings: Settings | None = No
         [('a', 'b'), ('b', 'b'), ('c', 'b')]
     """
     name = frames.label_column(new, "new")
+    new = frames.columns_of(new, "new", ["id", name])
+    old = frames.columns_of(old, "old", ["id", frames.label_column(old, "old")])
+    (id_type, given), kind = (nullable(f.dataType) for f in new.schema), old.schema[1].dataType
+    frames.require_like_ids(old, "old", id_type)
+    if kind != T.StringType() and kind not in INTEGERS:
+        raise ArgumentError(
+            f"The labels of old are of type {kind.simpleString()}. Cast them to a long or a "
+            "string, in which new ones can be made up."
+        )
     with Store.temporary(new.sparkSession, settings or Settings()) as store:
-        new, old = _labels(new, "new", store), _labels(old, "old", store)
-        frames.require_like_ids(old, "old", nullable(new.schema["id"].dataType))
-        kind = old.schema["old"].dataType
-        if kind != T.StringType() and kind not in INTEGERS:
-            raise ArgumentError(
-                f"The labels of old are of type {kind.simpleString()}. Cast them to a long or a "
-                "string, in which new ones can be made up."
-            )
-        named, salt = store.keep(_inherited(new, old), measured=True), ""
-        while named.frame.where(F.col("old").isNull()).count():
+        errors = frames.unlabelled("new", "old")
+        kept = frames.join_by_id(Joins(store), {"new": new, "old": old}, errors)
+        joins = Joins(store, 2 * kept.rows)  # Each id brings at most two labels.
+        both = joins.compact(kept.frame)
+        new, old = (both.where(f"in_{each} > 0").select("id", each) for each in ("new", "old"))
+        named, salt = _keep(joins, _inherited(joins, both)), ""
+        while named.summary[0]["unnamed"]:
             salt = f"{salt}+" if salt else _digest(new, old)  # Only a collision takes a second try.
-            label = _made_up(new.schema["new"].dataType, kind, salt)
-            named = store.keep(_with_free_labels(named.frame, label, old), measured=True)
+            label = _made_up(given, kind, salt)
+            named = _keep(joins, _with_free_labels(joins, named.frame, label, old))
         label = F.col("old").cast("long" if kind in INTEGERS else kind).alias(name)
-        return store.publish(new.join(named.frame, "new", "inner").select("id", label))
+        found = joins.join(new, named.frame, "new", "inner")
+        return store.publish(found.select(F.col("id").cast(id_type), label), kept.rows)
 
 
-def _labels(frame: DataFrame, name: str, store: Store) -> DataFrame:
-    frame = frames.columns_of(frame, name, ["id", frames.label_column(frame, name)])
-    frame = frames.keep_keyed(store, frame.toDF("id", name), name).frame
-    if bare := frames.example(frame, F.col(name).isNull()):
-        raise ArgumentError(f"{name} has no label for {bare[0]!r}. Give it one, or leave it out.")
-    return frame
+def _keep(joins: Joins, named: DataFrame) -> Kept:
+    """Store the clusters' labels, and count the clusters that are still ``unnamed``."""
+    unnamed = F.count_if(F.col("old").isNull()).alias("unnamed")
+    return joins.keep(named, lambda stored: stored.agg(unnamed), measured=True)
 
 
-def _inherited(new: DataFrame, old: DataFrame) -> DataFrame:
+def _inherited(joins: Joins, both: DataFrame) -> DataFrame:
     """Each label ``new``, and the label ``old`` that it takes over, or null."""
-    pairs = new.join(old, "id", "inner").groupBy("new", "old")
+    pairs = both.where("in_new > 0 AND in_old > 0").groupBy("new", "old")
     overlaps = pairs.agg((-F.count("*")).alias("fewer"), F.min("id").alias("id"))
     offers = overlaps.groupBy("old").agg(F.min(F.struct("fewer", "id", "new")).alias("heir"))
     taken = offers.groupBy(F.col("heir.new")).agg(
         F.min(F.struct("heir.fewer", "old")).old.alias("old")
     )
-    return new.select("new").distinct().join(taken, "new", "left")
+    return joins.join(both.where("in_new > 0").select("new").distinct(), taken, "new", "left")
 
 
-def _digest(new: DataFrame, old: DataFrame) -> str:
-    """A hash of both labellings that does not depend on the order of their rows."""
-    new, old = (
-        fingerprints.of_rows(each.select([_portable(f.name, f.dataType) for f in each.schema]))
-        for each in (new, old)
+def _digest(*labellings: DataFrame) -> str:
+    """A hash of the labellings that does not depend on the order of their rows."""
+    rows = (
+        each.select([_portable(f.name, f.dataType) for f in each.schema]) for each in labellings
     )
-    return repr(tuple(new.crossJoin(old).collect()[0]))
+    return repr(tuple(value for each in rows for value in digest_of_rows(each).collect()[0]))
 
 
 def _portable(name: str, kind: T.DataType) -> Column:
@@ -102,10 +105,11 @@ def _made_up(given: T.DataType, kind: T.DataType, salt: str) -> Column:
     return F.concat(text, F.format_string("#%016x", number))
 
 
-def _with_free_labels(named: DataFrame, label: Column, old: DataFrame) -> DataFrame:
+def _with_free_labels(joins: Joins, named: DataFrame, label: Column, old: DataFrame) -> DataFrame:
     """Give ``label`` to the clusters without one, except where it is or was another's."""
     used = old.select("old").union(named.select("old"))
     wanted = named.where(F.col("old").isNull()).select("new", label.alias("old"))
-    free = wanted.join(used, "old", "left_anti").groupBy("old").agg(F.min("new").alias("new"))
-    joined = named.join(free.toDF("free", "new"), "new", "left")
+    free = joins.join(wanted, used, "old", "left_anti")
+    free = free.groupBy("old").agg(F.min("new").alias("new"))
+    joined = joins.join(named, free.toDF("free", "new"), "new", "left")
     return joined.select("new", F.coalesce("old", "free").alias("old"))

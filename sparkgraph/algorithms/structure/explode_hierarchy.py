@@ -14,13 +14,15 @@ from sparkgraph.algorithms.structure.topological_levels import levels
 from sparkgraph.algorithms.weights import ANY, Weights, expected_column
 from sparkgraph.errors import GraphError
 from sparkgraph.graph import Graph, operation
-from sparkgraph.programs.frames import Store
+from sparkgraph.programs.frames import Joins, Store, count_rows, stored_edges
 from sparkgraph.session.failures import failure
 from sparkgraph.values.conversion import column
 
 __all__ = ["explode_hierarchy"]
 
 PAIR = ("ancestor", "descendant")
+#: Few pairs are evaluated only after so many levels. Many more would overflow Java's stack.
+LEVELS_PER_JOB = 16
 
 
 @operation
@@ -47,19 +49,21 @@ def explode_hierarchy(graph: Graph, *, quantity: str | None = None) -> DataFrame
         instead = "drop those columns to count paths"
         quantity = expected_column(graph.edge_schema, "quantity", ["quantity", "weight"], instead)
     weights = Weights.of(graph.edge_schema, quantity, ANY)
-    height = levels(graph, weights).agg(F.max("level")).collect()[0][0] or 0
-    amount = column(weights.column) if weights else F.lit(1)
-    edges = graph.edges.select("src", "dst", amount.cast("double")).toDF(*PAIR, "quantity")
+    highest = levels(graph, weights).select("level").orderBy(F.desc("level")).head()
+    amount, kept = column(weights.column) if weights else F.lit(1), stored_edges(graph)
+    edges = kept.frame.select("src", "dst", amount.cast("double")).toDF(*PAIR, "quantity")
     with Store.temporary(graph.spark, graph.settings) as store:
-        paths = store.keep(_summed(edges), measured=True).frame
+        joins = Joins(store, kept.rows**2)  # A pair has an edge at each end.
+        paths = joins.keep(_summed(joins.compact(edges)), measured=True).frame
         step, found = paths.toDF("descendant", "part", "each"), paths.withColumn("depth", F.lit(1))
-        for depth in range(2, height + 1):
-            longer = paths.join(step, "descendant", "inner")
+        for depth in range(2, highest.level + 1 if highest else 0):
+            longer = joins.join(paths, step, "descendant", "inner")
             longer = longer.select("ancestor", "part", _product(F.col("quantity"), F.col("each")))
-            paths = store.keep(_summed(longer.toDF(*PAIR, "quantity")), measured=True).frame
+            summary = None if depth % LEVELS_PER_JOB else count_rows
+            paths = joins.keep(_summed(longer.toDF(*PAIR, "quantity")), summary, True).frame
             found = found.union(paths.withColumn("depth", F.lit(depth)))
         totals = F.min("depth").cast("long").alias("depth"), _total()
-        return store.publish(found.groupBy(*PAIR).agg(*totals))
+        return joins.publish(joins.compact(found).groupBy(*PAIR).agg(*totals))
 
 
 def _summed(paths: DataFrame) -> DataFrame:

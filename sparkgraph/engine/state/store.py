@@ -26,6 +26,8 @@ log = logging.getLogger("sparkgraph")
 
 #: A result of at most this many rows and bytes goes back to the driver, and so holds on to nothing.
 SMALL_RESULT_ROWS, SMALL_RESULT_BYTES = 10_000, 8 << 20
+#: One task is through with so many rows before Spark has shuffled them.
+FEW_ROWS = 10_000
 
 #: A query that reads every partition of a frame and gives few rows.
 Summary = Callable[[DataFrame], DataFrame]
@@ -35,6 +37,11 @@ Spilling = Callable[[str | None], DataFrame]
 
 def count_rows(frame: DataFrame) -> DataFrame:
     return frame.agg(F.count("*").alias("rows"))
+
+
+def compact(frame: DataFrame, rows: int) -> DataFrame:
+    """The frame in one partition if it has few ``rows``, so that grouping it takes no shuffle."""
+    return frame.coalesce(1) if rows <= FEW_ROWS else frame
 
 
 def _no_rows(frame: DataFrame) -> DataFrame:
@@ -103,11 +110,15 @@ class Store:
         return self._places.can_cache
 
     def keep(
-        self, frame: DataFrame | Spilling, summary: Summary = count_rows, measured: bool = False
+        self,
+        frame: DataFrame | Spilling,
+        summary: Summary | None = count_rows,
+        measured: bool = False,
     ) -> Kept:
         """Evaluate a frame once, and cut it off from the plan that made it.
 
         Spark learns the true size of a ``measured`` one, which a frame in a loop of joins needs.
+        Without a summary, it may be left to the first job that reads the frame.
         """
         with self._keeping(frame, summary) as kept:
             self._cut(kept)
@@ -153,6 +164,7 @@ class Store:
         """The same rows in a frame that outlives the store, and any one executor.
 
         Spark frees a large one when nothing refers to it; its files last until the process exits.
+        ``rows`` is their number, or more.
         """
         source = frame.frame if isinstance(frame, Kept) else frame
         replicate = self._places.files is None and not self._places.on_one_machine
@@ -170,7 +182,7 @@ class Store:
         return kept.frame
 
     def _to_driver(self, frame: DataFrame, rows: int) -> DataFrame | None:
-        """A small result as a local frame. No row over its share of the bytes is fetched."""
+        """A small result as a local frame. No text over its share of the bytes is fetched."""
         if not self.is_small(frame.schema, rows):
             return None
         texts = [
@@ -180,9 +192,13 @@ class Store:
             (F.coalesce(F.octet_length(column(name)), F.lit(0)) for name in texts),
             F.lit(0).cast("long"),
         )
+        fits = size * rows <= SMALL_RESULT_BYTES
+        cells = [F.when(fits, column(n)) if n in texts else column(n) for n in frame.columns]
         with surfacing():
-            table = (frame.where(size * rows <= SMALL_RESULT_BYTES) if texts else frame).toArrow()
-        return self.spark.createDataFrame(table, frame.schema) if len(table) == rows else None
+            table = frame.select(fits, *cells).toDF("sparkgraph_fits", *frame.columns).toArrow()
+        if not all(table[0].to_pylist()):
+            return None
+        return self.spark.createDataFrame(table.remove_column(0), frame.schema)
 
     def is_small(self, schema: T.StructType, rows: int) -> bool:
         """Whether a result goes back to the driver, unless its texts are long."""
@@ -205,7 +221,7 @@ class Store:
                 self._files.sweep()
 
     @contextmanager
-    def _keeping(self, frame: DataFrame | Spilling, summary: Summary) -> Iterator[Kept]:
+    def _keeping(self, frame: DataFrame | Spilling, summary: Summary | None) -> Iterator[Kept]:
         kept = Kept()
         self._owned.append(kept)
         try:
@@ -213,7 +229,7 @@ class Store:
             with interruptible(), surfacing():
                 kept.frame = frame(self._spill_directory(kept)) if callable(frame) else frame
                 yield kept
-                kept.summary = summary(kept.frame).collect()
+                kept.summary = summary(kept.frame).collect() if summary else []
         except BaseException:
             self.release(kept)
             raise
