@@ -84,7 +84,10 @@ def _length_column(columns: list[str]) -> str:
 
 
 def _run(paths: DataFrame, targets: DataFrame, settings: Settings) -> DataFrame:
-    """Run on a graph that lists the targets, and has an edge for each row of ``paths``."""
+    """Run on a graph that lists the targets, and has an edge for each row of ``paths``.
+
+    Blocks that the settings fix are kept to, however long the paths are.
+    """
     id_type, length = nullable(paths.schema["id"].dataType), paths.schema[1]
     tree = frames.without_nan(paths, "predecessor").select(
         _id("paths").alias("src"),
@@ -141,7 +144,8 @@ def _walk(g: Operators, jump: Array, ends: Array, sizes: Array) -> Array:
     steps, stride = np.repeat(ends, sizes), 1
     while g.iterate(known := _with_step_before(sizes, stride)):
         before, jump = g.lookup(jump, steps[known]), g.lookup(jump, jump)
-        steps[known - stride], stride = before, 2 * stride
+        steps[known - stride] = before
+        stride *= 2
     return steps
 
 
@@ -152,8 +156,9 @@ def _bytes_of_paths(g: Operators, sizes: Array) -> float:
 
 @local
 def _tree(block: Subgraph) -> tuple[Array, Array, Array, pa.Array, Array]:
-    """By row, the parent and the edges to it: a root is its own, at none. Then the targets' rows,
-    their lengths, and whether they have one.
+    """Each master's parent and hops to it; and the targets' rows, lengths, and which have one.
+
+    A root is its own parent, at 0 hops.
     """
     if (repeated := block.out_degree > 1).any():
         raise ArgumentError(

@@ -51,7 +51,7 @@ def explode_hierarchy(graph: Graph, *, quantity: str | None = None) -> DataFrame
     weights = Weights.of(graph.edge_schema, quantity, ANY)
     highest = levels(graph, weights).select("level").orderBy(F.desc("level")).head()
     amount, kept = column(weights.column) if weights else F.lit(1), stored_edges(graph)
-    edges = kept.frame.select("src", "dst", amount.cast("double")).toDF(*PAIR, "quantity")
+    edges = kept.frame.select("src", "dst", amount.cast("double"))
     with Store.temporary(graph.spark, graph.settings) as store:
         joins = Joins(store, kept.rows**2)  # A pair has an edge at each end.
         paths = joins.keep(_summed(joins.compact(edges)), measured=True).frame
@@ -60,14 +60,14 @@ def explode_hierarchy(graph: Graph, *, quantity: str | None = None) -> DataFrame
             longer = joins.join(paths, step, "descendant", "inner")
             longer = longer.select("ancestor", "part", _product(F.col("quantity"), F.col("each")))
             summary = None if depth % LEVELS_PER_JOB else count_rows
-            paths = joins.keep(_summed(longer.toDF(*PAIR, "quantity")), summary, True).frame
+            paths = joins.keep(_summed(longer), summary, measured=True).frame
             found = found.union(paths.withColumn("depth", F.lit(depth)))
         totals = F.min("depth").cast("long").alias("depth"), _total()
         return joins.publish(joins.compact(found).groupBy(*PAIR).agg(*totals))
 
 
 def _summed(paths: DataFrame) -> DataFrame:
-    return paths.groupBy(*PAIR).agg(_total())
+    return paths.toDF(*PAIR, "quantity").groupBy(*PAIR).agg(_total())
 
 
 def _total() -> Column:

@@ -1,0 +1,88 @@
+"""No public function takes more than ten Spark jobs on a graph of ten vertices.
+
+The graph is a chain, which takes the most rounds, and lists its vertices, which is a second frame
+to read. Preparing it counts, and so does collecting a result.
+"""
+
+import inspect
+
+import pytest
+
+import sparkgraph as sg
+from sparkgraph.values.conversion import is_frame
+from tests.graphs import jobs_of
+
+pytestmark = [pytest.mark.classic, pytest.mark.usefixtures("by_reference")]
+
+CHAIN = [(n, n + 1, 1.0) for n in range(9)]
+HALVES = {n: n // 5 for n in range(10)}
+PATHS = "double(id) AS distance", "nullif(id, 0) - 1 AS predecessor"
+
+
+def rows(graph, *columns):
+    """A frame by vertex whose size Spark does not know, and that the driver does not hold."""
+    return graph.spark.range(0, 10, 1, 2).selectExpr("id", *columns)
+
+
+def labels(graph, label="id - id % 3"):
+    return rows(graph, f"{label} AS component")
+
+
+#: By the name of a function or a method, and then by the form of its arguments.
+CASES = {
+    "betweenness_centrality": lambda g: sg.betweenness_centrality(g, weight="weight"),
+    "breadth_first_search": lambda g: sg.breadth_first_search(g, 0),
+    "clustering_coefficient": sg.clustering_coefficient,
+    "connected_components": sg.connected_components,
+    "connected_components-previous": lambda g: sg.connected_components(g, previous=labels(g)),
+    "connected_components-renamed": lambda g: sg.connected_components(
+        g, previous=labels(g, "id % 3 + 20")
+    ),
+    "core_number": sg.core_number,
+    "degrees": sg.degrees,
+    "draw": lambda g: sg.draw(g, labels(g)),
+    "explode_hierarchy": sg.explode_hierarchy,
+    "find_cycles": lambda g: sg.find_cycles(g, max_length=10),
+    "hits": sg.hits,
+    "label_propagation": sg.label_propagation,
+    "label_propagation-frame": lambda g: sg.label_propagation(g, seeds=labels(g)),
+    "landmark_distances": lambda g: sg.landmark_distances(g, [5, 9]),
+    "louvain": sg.louvain,
+    "maximal_independent_set": sg.maximal_independent_set,
+    "modularity-column": lambda g: sg.modularity(g, "value"),
+    "modularity-dict": lambda g: sg.modularity(g, HALVES, weight="weight"),
+    "pagerank": sg.pagerank,
+    "plot_convergence": lambda g: (sg.pagerank(g), sg.plot_convergence(g)),
+    "repair_shortest_paths": lambda g: sg.repair_shortest_paths(g, 0, rows(g, *PATHS)),
+    "routes": lambda g: sg.routes(rows(g, *PATHS), rows(g)),
+    "shortest_paths": lambda g: sg.shortest_paths(g, 0),
+    "stable_ids": lambda g: sg.stable_ids(labels(g, "id DIV 2"), labels(g)),
+    "strongly_connected_components": sg.strongly_connected_components,
+    "topological_levels": sg.topological_levels,
+    "triangle_count": sg.triangle_count,
+    "write": lambda g: sg.write(sg.degrees(g), "degrees.csv"),
+    "Graph.drop_lone_vertices": sg.Graph.drop_lone_vertices,
+    "Graph.filter_edges": lambda g: g.filter_edges("src > 0"),
+    "Graph.filter_vertices": lambda g: g.filter_vertices("id > 0"),
+    "Graph.neighborhood": lambda g: g.neighborhood(0, hops=9),
+    "Graph.reverse": sg.Graph.reverse,
+    "Graph.simplify": sg.Graph.simplify,
+    "Graph.to_networkx": sg.Graph.to_networkx,  # It reads both frames and both counts.
+    "Graph.triplets": sg.Graph.triplets,
+}
+
+
+def test_every_public_function_has_a_case():
+    public = {name for name in sg.__all__ if inspect.isfunction(getattr(sg, name))}
+    assert public - {case.split("-")[0] for case in CASES} == {"doctor", "read_graph"}
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_ten_vertices_take_at_most_ten_jobs(spark, monkeypatch, tmp_path, case):
+    def work():
+        with sg.testing.graph(spark, CHAIN, HALVES) as graph:
+            if is_frame(result := CASES[case](graph)):
+                result.collect()
+
+    monkeypatch.chdir(tmp_path)
+    assert jobs_of(work) <= 10
