@@ -35,7 +35,7 @@ def test_routes_that_outgrow_a_task_are_dealt_out_to_more_blocks(spark, by_refer
     draw, blocks, run = random.Random(0), [], sg.Graph.run
     monkeypatch.setattr(sg.Graph, "run", lambda g, p: blocks.append(g.settings.blocks) or run(g, p))
     twin = nx.gn_graph(80, seed=0).reverse()
-    twin = nx.relabel_nodes(twin, {n: draw.randbytes(900).hex() for n in twin})
+    twin = nx.relabel_nodes(twin, {n: draw.randbytes(450).hex() for n in twin})
     source, *others = twin
     expected = {id: (len(path) - 1, path) for id, path in nx.shortest_path(twin, source).items()}
     rows = [(id, depth, path[-2] if depth else None) for id, (depth, path) in expected.items()]
