@@ -1,15 +1,24 @@
-"""Label propagation and Louvain, without Spark."""
+"""Label propagation and Louvain."""
 
 from collections import Counter
+from dataclasses import replace
 
 import networkx as nx
+import numpy as np
 import pytest
 
 import sparkgraph as sg
-from sparkgraph.algorithms.communities import label_propagation, louvain
-from sparkgraph.programs.stages.program import Staged
+from sparkgraph.algorithms import neighbors
+from sparkgraph.algorithms.communities import (
+    label_propagation,
+    local_moves,
+    loose_vertices,
+    tallies,
+)
+from sparkgraph.programs.operators import run
+from sparkgraph.values import threads
 from tests.algorithms.conftest import random_cases
-from tests.graphs import LocalGraph, by_id, groups
+from tests.graphs import LocalGraph, by_id, groups, jobs_of
 
 pytestmark = pytest.mark.oldest
 
@@ -23,27 +32,38 @@ def votes(twin, labels, weight):
     return counted
 
 
-@pytest.mark.parametrize("weight", [None, "weight"])
-def test_fixed_iterations_follow_the_rule(monkeypatch, weight):
-    monkeypatch.setattr(label_propagation, "BATCH_EDGES", 20)
-    for graph, twin in random_cases():
-        labels = {id: id for id in twin}
-        for _ in range(6):
-            labels = {
-                id: min(each, key=lambda label: (-each[label], label), default=labels[id])
-                for id, each in votes(twin, labels, weight).items()
-            }
-        assert by_id(sg.label_propagation(graph, iterations=6, weight=weight)) == labels
+def by_the_rules(twin, weight, iterations=None, seeds=None):
+    """The documented rounds, one vertex at a time."""
+    ids = sorted(twin)
+    labels = {id: seeds.get(id) if seeds else id for id in ids}
+    for number in range(1, (iterations or 10**6) + 1):
+        wanted = {
+            id: min(each, key=lambda label: (-each[label], label))
+            for id, each in votes(twin, labels, weight).items()
+            if each and id not in (seeds or ())
+            if iterations or each[labels[id]] < max(each.values())
+        }
+        if not wanted:
+            break
+        tails = dict(zip(ids, neighbors.scramble(np.arange(len(ids)), number) % 2, strict=True))
+        for id, label in wanted.items():
+            if iterations or number <= 4 or labels[id] is None or not tails[id]:
+                labels[id] = label
+    return labels
 
 
+def towns(count, size, seed=1):
+    return nx.planted_partition_graph(count, size, 7 / size, 1 / (count * size), seed)
+
+
+@pytest.mark.parametrize("iterations", [None, 6])
 @pytest.mark.parametrize("weight", [None, "weight"])
-def test_by_default_labels_settle_the_same_on_any_blocks(weight):
-    for graph, twin in random_cases():
-        labels = by_id(sg.label_propagation(graph, weight=weight))
-        for id, each in votes(twin, labels, weight).items():
-            assert each[labels[id]] == max(each.values(), default=0)
-        graph.blocks = 7
-        assert by_id(sg.label_propagation(graph, weight=weight)) == labels
+@pytest.mark.usefixtures("meets_a_hub")
+def test_labels_follow_the_rules_on_any_blocks(monkeypatch, weight, iterations):
+    monkeypatch.setattr(tallies, "BATCH_EDGES", 40)
+    for graph, twin in random_cases(21):
+        found = by_id(sg.label_propagation(graph, iterations=iterations, weight=weight))
+        assert found == by_the_rules(twin, weight, iterations)
 
 
 @pytest.mark.parametrize("blocks", [1, 2])
@@ -54,23 +74,34 @@ def test_a_pair_ends_with_one_label_and_cliques_keep_theirs(blocks):
     assert groups(sg.label_propagation(ring)) == [set(range(n, n + 5)) for n in range(0, 30, 5)]
 
 
-def test_seeds_stay_and_spread_as_far_as_edges_lead():
-    for graph, twin in random_cases():
-        seeds = {id: 10 - number for number, id in enumerate(list(twin)[::6])}
-        given = {id: {"seed": seeds.get(id)} for id in twin}
-        seeded = LocalGraph(graph.edges, given, graph.directed, graph.blocks)
-        labels = by_id(seeded.run(Staged(label_propagation.Voting(None, None, True))).vertices)
-        for id, each in votes(twin, labels, None).items():
-            if id in seeds:
-                assert labels[id] == seeds[id]
-            else:
-                assert each[labels[id]] == max(each.values(), default=0)
-                assert (labels[id] is None) == (not each)
+@pytest.mark.parametrize("step", [1, 2**33, 2**50])
+def test_seeds_stay_and_spread_as_far_as_edges_lead(step):
+    """Spark's numbers for the labels can be far apart."""
+    for graph, twin in random_cases(10):
+        seeds = {id: (10 - number) * step for number, id in enumerate(list(twin)[::6])}
+        graph = replace(graph, vertices={id: {"seed": seeds.get(id, 0)} for id in twin})
+        found = by_id(graph.run(label_propagation._program(None, None, seeded=True)).vertices)
+        assert found == {id: n or 0 for id, n in by_the_rules(twin, None, seeds=seeds).items()}
 
 
-@pytest.mark.parametrize("small_level", [0, 30, louvain.SMALL_LEVEL])
-def test_louvain_finds_connected_communities_as_good_as_networkx(monkeypatch, small_level):
-    monkeypatch.setattr(louvain, "SMALL_LEVEL", small_level)
+@pytest.mark.parametrize(("weight", "hubs"), [(None, ()), ("weight", (0, 1, 300))])
+def test_one_task_finishes_the_labels_that_can_still_change(weight, hubs):
+    twin = towns(12, 40)
+    nx.set_edge_attributes(twin, {(a, b): 2 + (a + b) % 2 for a, b in twin.edges}, "weight")
+    graph = LocalGraph(list(twin.edges(data="weight")), list(twin), False, 3, hubs, room=0)
+    expected, all_rounds = by_id(sg.label_propagation(graph, weight=weight)), graph.last.supersteps
+    graph.room = (
+        loose_vertices.EDGE_BYTES * 2 * len(graph.edges)
+    )  # Too little for the vertices too.
+    assert by_id(sg.label_propagation(graph, weight=weight)) == expected
+    assert expected == by_the_rules(twin, weight)
+    assert 8 < graph.last.supersteps < all_rounds
+
+
+@pytest.mark.parametrize("small", [10, local_moves.SMALL])
+@pytest.mark.usefixtures("meets_a_hub")
+def test_louvain_finds_connected_communities_as_good_as_networkx(monkeypatch, small):
+    monkeypatch.setattr(local_moves, "SMALL", small)
     ours = theirs = 0
     for number, (graph, twin) in enumerate(random_cases(12, weights=[0, 0.5, 1, 3])):
         options = {"weight": "weight", "resolution": [1, 1, 0.5, 2][number % 4]}
@@ -83,11 +114,78 @@ def test_louvain_finds_connected_communities_as_good_as_networkx(monkeypatch, sm
     assert ours >= 0.99 * theirs
 
 
-def test_louvain_repeats_for_a_seed_and_follows_the_resolution(monkeypatch):
-    monkeypatch.setattr(louvain, "SMALL_LEVEL", 100)
+def test_louvain_repeats_for_a_seed_and_follows_the_resolution():
     grid = nx.convert_node_labels_to_integers(nx.grid_2d_graph(9, 9))
-    graph = LocalGraph(list(grid.edges), directed=False, blocks=3)
+    graph = LocalGraph(list(grid.edges), directed=False, blocks=3, room=15_000)
     first, again, other = (groups(sg.louvain(graph, seed=seed)) for seed in (1, 1, 2))
     assert first == again != other
     coarse, fine = (groups(sg.louvain(graph, resolution=value)) for value in (0, 4))
     assert 1 == len(coarse) < len(first) < len(fine)
+
+
+def test_louvain_is_the_same_on_any_number_of_threads(monkeypatch):
+    monkeypatch.setattr(tallies, "BATCH_EDGES", 100)
+    monkeypatch.setattr(local_moves, "SMALL", 500)
+    graph = LocalGraph([(a, b, 0.1 + a % 7) for a, b in towns(12, 40).edges], blocks=1)
+    on_two = by_id(sg.louvain(graph, weight="weight"))
+    monkeypatch.setattr(threads, "MOST_THREADS", 1)
+    assert by_id(sg.louvain(graph, weight="weight")) == on_two
+
+
+def test_louvain_shrinks_a_graph_and_finishes_it_in_one_task():
+    twin = towns(12, 40)
+    graph = LocalGraph(list(twin.edges), list(twin), False, blocks=4, room=150_000)
+    found = nx.community.modularity(twin, groups(sg.louvain(graph)))
+    assert found >= 0.99 * nx.community.modularity(twin, twin.graph["partition"])
+    assert 20 < graph.last.supersteps <= 50
+
+
+@pytest.fixture
+def most_received(monkeypatch):
+    """For each exchange and block, the entries of the longest field that came, from all senders."""
+    counts, receive = [], run.Channels.receive
+
+    def longest(value):
+        if isinstance(value, tuple | list):
+            return max(map(longest, value), default=0)
+        return len(value) if isinstance(value, np.ndarray) else 0
+
+    def counting(self, channel):
+        inbox = receive(self, channel)
+        counts.append(sum(map(longest, inbox.values())))
+        return inbox
+
+    counting.__name__ = "receive"
+    monkeypatch.setattr(run.Channels, "receive", counting)
+    return counts
+
+
+@pytest.mark.parametrize("algorithm", [sg.label_propagation, sg.louvain])
+def test_no_block_gets_all_the_neighbours_or_labels_around_a_hub(algorithm, most_received):
+    """Each pair stays a community, so the hub is one on every level, and after every round."""
+    pairs, blocks = 1200, 6
+    edges = [(n, n + 1, 9000.0) for n in range(1, 2 * pairs, 2)]
+    edges += [(0, n, 1.0) for n in range(1, 2 * pairs + 1)]
+    graph = LocalGraph(edges, directed=False, blocks=blocks, hubs=[0], room=0)
+    found = groups(algorithm(graph, weight="weight"))
+    assert [group - {0} for group in found if group != {0}] == sorted(
+        ({n, n + 1} for n in range(1, 2 * pairs, 2)), key=lambda pair: not pair & found[0]
+    )
+    assert graph.hub_edges == 2 * pairs
+    assert pairs / blocks < max(most_received) < pairs * 3.5 / blocks
+
+
+@pytest.mark.usefixtures("by_reference")
+def test_ten_vertices_take_at_most_ten_jobs(spark):
+    edges = spark.createDataFrame([(n, (n + 1) % 10) for n in range(10)], "src long, dst long")
+    vertices = spark.range(10).selectExpr("id", "CASE id WHEN 0 THEN 'b' WHEN 5 THEN 'a' END kind")
+
+    def jobs(algorithm, **options):
+        with sg.Graph(vertices, edges) as graph:
+            return jobs_of(lambda: algorithm(graph, **options))
+
+    counts = [jobs(sg.louvain), jobs(sg.label_propagation)]
+    for seeds in ("kind", {0: "b", 5: "a"}, vertices.dropna()):
+        counts.append(jobs(sg.label_propagation, seeds=seeds))
+    print(counts)
+    assert max(counts) <= 10, counts

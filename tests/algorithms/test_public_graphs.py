@@ -9,7 +9,6 @@ import pytest
 
 import sparkgraph as sg
 from sparkgraph.adapters import text
-from sparkgraph.algorithms.communities import louvain
 from tests.graphs import LocalGraph, by_id, groups, network
 
 pytestmark = pytest.mark.parametrize("blocks", [1, 3])
@@ -131,11 +130,11 @@ def test_figures_of_real_networks(spark, real, blocks):
         assert sum(far.values()) == 116_006_476
 
 
-def test_louvain_is_as_good_as_networkx_on_real_networks(real, blocks, monkeypatch):
+def test_louvain_is_as_good_as_networkx_on_real_networks(real, blocks):
     """With several blocks, these are taken for too large for one, so that blocks move them."""
     _, edges, vertices, directed = real
-    monkeypatch.setattr(louvain, "SMALL_LEVEL", len(edges))
     twin, weight = network(vertices, edges, directed), "weight" if len(edges[0]) == 3 else None
-    ours = groups(sg.louvain(LocalGraph(edges, vertices, directed, blocks), weight=weight))
+    graph = LocalGraph(edges, vertices, directed, blocks, room=100 * len(edges))
+    ours = groups(sg.louvain(graph, weight=weight))
     theirs = nx.community.louvain_communities(twin, seed=1)
     assert nx.community.modularity(twin, ours) >= 0.99 * nx.community.modularity(twin, theirs)

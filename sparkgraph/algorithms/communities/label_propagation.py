@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
@@ -9,26 +10,29 @@ from operator import add
 from typing import Any
 
 import numpy as np
-from pyspark.sql import DataFrame
+from pyspark.sql import DataFrame, Window
 from pyspark.sql import functions as F
 
 from sparkgraph.algorithms import neighbors
+from sparkgraph.algorithms.communities import loose_vertices
+from sparkgraph.algorithms.communities.tallies import Links, added_up, deal_out, first_best
+from sparkgraph.algorithms.communities.voting import Voting, voters_around
 from sparkgraph.algorithms.frames import labels_by_vertex
-from sparkgraph.algorithms.neighbors import NONE
 from sparkgraph.algorithms.sums import summed
 from sparkgraph.algorithms.weights import NOT_NEGATIVE, UNWEIGHTED, Weights, retrying
 from sparkgraph.arguments import require_count
 from sparkgraph.graph import Graph, operation
 from sparkgraph.programs.frames import Store
-from sparkgraph.programs.stages.base import Next, Stages
-from sparkgraph.programs.stages.program import Staged
-from sparkgraph.values.arrays import Array, batches, distinct
+from sparkgraph.programs.operators import (
+    Columns,
+    OperatorProgram,
+    Operators,
+    Subgraph,
+    local,
+)
+from sparkgraph.values.arrays import Array
 
 __all__ = ["label_propagation"]
-
-#: Rounds in which all vertices move at once. They keep a small id from crossing a lone edge.
-OPENING_ROUNDS = 4
-BATCH_EDGES = 1 << 20
 
 
 @operation
@@ -68,80 +72,113 @@ def label_propagation(
     first = summed(graph.edge_schema, weight, NOT_NEGATIVE)
 
     def run(given: DataFrame | None, weights: Weights | None) -> DataFrame:
-        return graph.run(Staged(Voting(iterations, weights, given is not None), given)).vertices
+        program = _program(iterations, weights, seeded=given is not None)
+        return graph.run(program if given is None else program.with_vertices(given)).vertices
 
     if seeds is None:
         return retrying(partial(run, None), first)
     with Store.temporary(graph.spark, graph.settings) as store:
-        given = labels_by_vertex(graph, seeds, "seeds", store)
-        labels = given.select("label").dropna().distinct().orderBy("label")
-        numbers = store.keep(labels.withColumn("seed", F.monotonically_increasing_id())).frame
-        given = given.join(numbers, "label", "left").select("id", "seed")
-        found = retrying(partial(run, given), first).toDF("id", "seed")
-        return store.publish(found.join(numbers, "seed", "left").select("id", "label"))
+        kept = store.keep(_numbered(labels_by_vertex(graph, seeds, "seeds", store)))
+        found = retrying(partial(run, kept.frame.select("id", "seed")), first).toDF("id", "seed")
+        labels = kept.frame.where("seed = row").select("seed", "label")
+        return store.publish(found.join(labels, "seed", "left").select("id", "label"), kept.rows)
 
 
-class Voting(Stages):
-    """The rounds of label propagation. A label is a position, or a number in column ``seed``."""
+def _numbered(labels: DataFrame) -> DataFrame:
+    """With ``row``, which grows with the label, and ``seed``: the label's first row, or else 0."""
+    keys = "label", "unlabelled"  # The second keeps the nulls from filling one partition.
+    rows = labels.withColumn("unlabelled", F.when(F.isnull("label"), F.hash("id")))
+    rows = rows.orderBy(*keys).withColumn("row", F.monotonically_increasing_id() + 1)
+    first = F.min("row").over(Window.partitionBy(*keys))
+    return rows.select(
+        "id", "label", "row", F.when(F.isnull("label"), 0).otherwise(first).alias("seed")
+    )
 
-    def __init__(self, iterations: int | None, weights: Weights | None, seeded: bool) -> None:
-        self.iterations, self.seeded, self.round = iterations, seeded, 0
-        self.sums = weights or UNWEIGHTED
-        self.edge_bytes = self.sums.extra_bytes
-        view = neighbors.view("all", weights, loops=False)
-        self.view = replace(view, vertex_columns=("seed",) if seeded else ())
-        self.references = () if seeded else ("label",)
 
-    def begin(self) -> Next:
-        self.label, self.free = self.edges.positions.copy(), np.ones(len(self.block), bool)
-        self.waiting = self.everyone
-        if not self.seeded:
-            return self.vote()
-        self.label[self.own] = self.block.columns["seed"].fill_null(NONE).to_numpy()
-        self.free = self.label[self.own] == NONE
-        self.sync_mirrors(self.everyone, "label")
-        return self.vote
+def _program(iterations: int | None, weights: Weights | None, seeded: bool) -> OperatorProgram:
+    """Its labels are positions, or, if ``seeded``, the numbers in the vertex column ``seed``."""
+    sums, view = weights or UNWEIGHTED, neighbors.view("all", weights, loops=False)
+    program = partial(OperatorProgram, edge_bytes=sums.extra_bytes)
+    if seeded:
+        view = replace(view, vertex_columns=("seed",))
+        return program(partial(_from_seeds, Voting(iterations, sums, no_label=0)), view)
+    return program(partial(_from_ids, Voting(iterations, sums, no_label=-1)), view, ("label",))
 
-    def vote(self) -> Next:
-        if self.round and not self.aggregates["unstable"]:
-            return None
-        self.round += 1
-        size, label = len(self.block), self.label[self.own]
-        voters = self.everyone
-        if len(self.synced) < size / 4:
-            touched = np.concatenate([neighbors.adjacent(self.block, self.synced), self.waiting])
-            voters = distinct(touched, size)
-        voters = voters[self.free[voters]]
-        parts = batches(self.edges.counts(voters), BATCH_EDGES)
-        unstable, wanted = map(
-            np.concatenate, zip(*(self._best_labels(voters[p]) for p in parts), strict=True)
-        )
-        moves = np.ones(len(unstable), bool)
-        if self.iterations is None and self.round > OPENING_ROUNDS:
-            coins = neighbors.scramble(unstable + self.block.start, self.round) % 2 == 0
-            moves = coins | (label[unstable] == NONE)
-        label[unstable[moves]], self.waiting = wanted[moves], unstable[~moves]
-        self.sync_mirrors(unstable[moves], "label")
-        self.aggregate(add, unstable=len(unstable))
-        return None if self.round == self.iterations else self.vote
 
-    def _best_labels(self, voters: Array) -> tuple[Array, Array]:
-        """The voters that would change their label, and the label that each would take."""
-        counts = self.edges.counts(voters)
-        edges = self.edges.indices(voters, counts)
-        offered = self.label[self.edges.targets[edges]]
-        weights = self.sums.terms(neighbors.weights_of(self.edges, edges))
-        weights[offered == NONE] = self.sums.zero
-        rows, labels, votes = neighbors.tally(counts, np.maximum(offered, 0), weights)
-        best, held = neighbors.first_best(rows, votes), self.label[self.own][voters]
-        self.sums.check(votes[best])
-        to_beat = np.full(len(voters), self.sums.zero)
-        if self.iterations is None:
-            own = labels == held[rows]
-            # A margin for rounding, so that every move is a true gain.
-            to_beat[rows[own]] = votes[own] * (1 + 1e-12) if self.sums.rounds else votes[own]
-        best = best[(votes[best] > to_beat[rows[best]]) & (labels[best] != held[rows[best]])]
-        return voters[rows[best]], labels[best]
+def _from_ids(voting: Voting, g: Operators) -> Columns:
+    label = g.block.positions.astype(np.int32 if g.vertex_count < 2**31 else np.int64)
+    _propagate(g, voting, label, g.block.full(True))
+    return {"label": label[g.block.own]}
 
-    def result(self) -> dict[str, Any]:
-        return {"label": np.ma.masked_equal(self.label[self.own], NONE)}
+
+def _from_seeds(voting: Voting, g: Operators) -> Columns:
+    g.sync_mirrors(label := g.block.by_local_index(g.block.columns["seed"].to_numpy()))
+    _propagate(g, voting, label, label == voting.no_label)
+    return {"label": label[g.block.own]}
+
+
+def _propagate(g: Operators, voting: Voting, label: Array, free: Array) -> None:
+    """Change the labels of the ``free`` vertices, in place. Both are by local index."""
+    block, loose = g.block, g.block.full(False)
+    changed = waiting = np.flatnonzero(free)
+    ballots = deal_out(g, *_hubs_votes(block, voting, label, free)) if g.has_hubs else ()
+    for number in itertools.count(1):
+        leading = ballots and g.all_gather(*_leading(block, voting, label, ballots))
+        if g.blocks > 1:
+            peeled, size = loose_vertices.peel(g, voting, label, free, loose)
+        moved, waiting = _vote(block, voting, number, label, free, changed, waiting, leading)
+        ballots = ballots and deal_out(g, *_hubs_votes(block, voting, label, free))
+        changed = g.sync_mirrors(label, moved)
+        if g.blocks == 1 or number % 2:
+            unstable, peeling = g.iterate(moved, waiting), True
+        else:  # In place of ``iterate``, so that it takes no superstep of its own.
+            unstable, peeling, size = g.aggregate(add, moved.size + waiting.size, peeled, size)
+            if not g.fits(size):
+                loose, peeling = block.full(False), True
+        if not unstable or number == voting.iterations:
+            return
+        if not peeling:
+            return loose_vertices.finish(g, voting, number, label, loose)
+
+
+@local
+def _vote(
+    block: Subgraph,
+    voting: Voting,
+    number: int,
+    label: Array,
+    free: Array,
+    changed: Array,
+    waiting: Array,
+    leading: tuple[Array, ...],
+) -> tuple[Array, Array]:
+    """A round in one block. Gives the vertices that have moved, and those that would have."""
+    links, hubs = Links.in_block(block), block.hubs
+    voters = voters_around(links, label, changed, waiting, two_way=len(block.starts) == 2)
+    voters = voters[free[voters] & block.is_master(voters) & ~np.isin(voters, hubs)]
+    unstable, wanted = voting.unstable(links, label, voters)
+    if leading:
+        rows, theirs = voting.choose(label[hubs], *added_up(*leading))
+        unstable, wanted = np.append(unstable, hubs[rows]), np.append(wanted, theirs)
+    return voting.move(number, block.positions, label, unstable, wanted)
+
+
+@local
+def _hubs_votes(
+    block: Subgraph, voting: Voting, label: Array, free: Array
+) -> tuple[Array, Array, Array]:
+    """The block's votes for each label at each hub. They come from masters and from other hubs."""
+    numbers = np.flatnonzero(free[block.hubs])
+    rows, labels, votes = voting.count(Links.in_block(block), label, block.hubs[numbers])
+    return numbers[rows], labels, votes
+
+
+@local
+def _leading(
+    block: Subgraph, voting: Voting, label: Array, ballots: tuple[Array, ...]
+) -> tuple[Array, Array, Array]:
+    """Of the labels that were dealt to this block, each hub's best and its own, with the votes."""
+    hubs, labels, votes = added_up(*ballots)
+    kept = labels == label[block.hubs][hubs]
+    kept[first_best(hubs, votes)] = True
+    return hubs[kept], labels[kept], votes[kept]

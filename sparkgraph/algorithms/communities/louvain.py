@@ -1,36 +1,47 @@
-"""Communities of high modularity, by moving vertices between them and merging them, in levels.
+"""Communities of high modularity, by moving nodes between them and merging them, in levels.
 
-While a level is large, all blocks move their nodes in rounds, and its communities become the nodes
-of the next, each in the block of its position. A level that is small goes to one block, which
-finishes it with more care. Last, communities that are not connected are split, which only gains.
+The nodes of the first level are the vertices, and those of the next are its communities. Both are
+named by positions. A level that fits one task is finished there. Until then the edges stay in their
+blocks, and each vertex knows its node: a node's edges are spread over the blocks as a hub's are.
 """
 
 from __future__ import annotations
 
+import itertools
+from dataclasses import replace
+from functools import partial
 from operator import add
-from typing import Any
 
 import numpy as np
 from pyspark.sql import DataFrame
-from scipy import sparse
 
 from sparkgraph.algorithms import neighbors
-from sparkgraph.algorithms.communities.local_moves import Mover, contracted
-from sparkgraph.algorithms.components.forests import smallest_joined
+from sparkgraph.algorithms.communities.block_moves import Groups, links_between, move_nodes, weighed
+from sparkgraph.algorithms.communities.local_moves import Mover
+from sparkgraph.algorithms.communities.tallies import Links
+from sparkgraph.algorithms.components.forests import smallest_connected
 from sparkgraph.algorithms.scaling import require_usual_scale
 from sparkgraph.algorithms.weights import NOT_NEGATIVE, Weights, retrying
 from sparkgraph.arguments import require_count, require_number
 from sparkgraph.graph import Graph, operation
-from sparkgraph.programs.stages.base import Next, Stages
-from sparkgraph.programs.stages.program import Staged
-from sparkgraph.values.arrays import Array, offsets
+from sparkgraph.programs.operators import (
+    Columns,
+    EdgeList,
+    OperatorProgram,
+    Operators,
+    Subgraph,
+    local,
+)
+from sparkgraph.values.arrays import Array
 
 __all__ = ["louvain"]
 
-#: A level with at most this many links goes to one block.
-SMALL_LEVEL = 2_000_000
-#: Blocks move nodes for at most this many rounds on a level, or until fewer than this share move.
-ROUNDS, FEW = 16, 0.002
+#: What finishing in one task takes for each link, and for each node.
+LINK_BYTES, NODE_BYTES = 64, 160
+#: Blocks move a level's nodes up to this many times, and the vertices again at the end.
+SWEEPS, LAST_SWEEPS = 3, 2
+#: Moves count as none if they concern at most this share of the vertices that have edges.
+FEW = 0.002
 #: A resolution above this counts as this, so that its products with weights fit a double.
 HIGHEST_RESOLUTION = 1e100
 
@@ -63,171 +74,92 @@ def louvain(
     require_number("resolution", resolution, "a finite number, at least 0", lambda x: x >= 0)
     require_count("seed", seed, least=0, optional=False)
 
+    mover = Mover(min(float(resolution), HIGHEST_RESOLUTION), (seed,))
+
     def run(weights: Weights | None) -> DataFrame:
-        stages = _Louvain(min(float(resolution), HIGHEST_RESOLUTION), seed, graph.directed, weights)
-        return graph.run(Staged(stages)).vertices
+        algorithm = partial(_louvain, mover, graph.directed, weights)
+        view, sizes = neighbors.view("all", weights), {"edge_bytes": 48, "vertex_bytes": 64}
+        return graph.run(OperatorProgram(algorithm, view, ("community",), **sizes)).vertices
 
     return retrying(run, Weights.of(graph.edge_schema, weight, NOT_NEGATIVE))
 
 
-class _Louvain(Stages):
-    """Louvain's levels. Each has a row for each master, and a column for each of ``known``.
+def _louvain(mover: Mover, directed: bool, weights: Weights | None, g: Operators) -> Columns:
+    block, degrees = g.block, _degrees(g.block, directed)
+    shares = _shares(block, degrees)
+    if g.has_hubs:
+        g.reduce_to_masters(np.add, degrees, block.hubs)
+    weight, largest = g.aggregate((add, max), *shares)
+    require_usual_scale(weights, largest)
+    mover = replace(mover, scale=mover.scale / (weight or 1))
+    if g.fits(LINK_BYTES * g.edge_count + NODE_BYTES * g.vertex_count):
+        found = _in_one_task(g, mover, _edges(block), g.masters, degrees[block.own])
+        g.sync_mirrors(community := block.by_local_index(found))
+    else:
+        g.sync_mirrors(degrees)
+        community = _shrink_and_finish(g, mover, Groups(block.positions, degrees))
+    # To split a community that is not connected can only gain.
+    return {"community": smallest_connected(g, _inside(block, community))}
 
-    ``node`` says where each vertex is on this level, and ``community`` where each node belongs.
-    ``links`` is None on the first level, which is the block itself.
-    """
 
-    references = ("community",)
-    edge_bytes = 72
-    links: Any
+def _shrink_and_finish(g: Operators, mover: Mover, vertices: Groups) -> Array:
+    """The community of each local index, in a graph that does not fit one task."""
+    own, nodes = g.block.own, vertices
+    few = FEW * g.aggregate(add, np.count_nonzero(vertices.degrees[own].any(axis=1)))
+    for level in itertools.count(1):
+        nodes, moves = move_nodes(g, mover.fork(level), vertices, nodes, nodes, SWEEPS, few)
+        links, names, degrees = links_between(g, nodes)
+        link_count, node_count = g.aggregate(add, links.targets.size, names.size)
+        if g.fits(LINK_BYTES * link_count + NODE_BYTES * node_count):
+            found = g.lookup(_in_one_task(g, mover, links, names, degrees), nodes.names[own])
+            nodes, moves = weighed(g, vertices, found), 0
+        del links, names, degrees
+        if moves <= few:
+            break
+    return move_nodes(g, mover.fork(0), vertices, vertices, nodes, LAST_SWEEPS, few)[0].names
 
-    def __init__(
-        self, resolution: float, seed: int, directed: bool, weights: Weights | None
-    ) -> None:
-        self.weights, self.view = weights, neighbors.view("all", weights)
-        self.resolution, self.seed, self.directed = resolution, seed, directed
-        self.merged = self.polishing = False
 
-    def begin(self) -> Next:
-        self.random = np.random.default_rng([self.seed, self.block.number])
-        self._first_level()
-        self.node = self.positions
-        with np.errstate(over="ignore"):
-            self.aggregate(add, weight=self.degrees[:, 0].sum(), links=self._links().nnz)
-        self.aggregate(max, largest=neighbors.largest_weight(self.edges))
-        return self.check_scale
+def _in_one_task(
+    g: Operators, mover: Mover, links: EdgeList, nodes: Array, degrees: Array
+) -> Array:
+    """By row, the community of the node that is named after each master."""
+    rows, found = g.in_one_task(_solve, links, nodes, degrees, mover=mover, size=g.vertex_count)
+    community = g.masters.copy()
+    community[rows] = found
+    return community
 
-    def check_scale(self) -> Next:
-        require_usual_scale(self.weights, self.aggregates["largest"])
-        return self.open_level()
 
-    def _first_level(self) -> None:
-        senders, weights = self.edges.senders(), neighbors.weights_of(self.edges)
-        entering = self.edges.backward if self.directed else 0.5
-        sums = (
-            np.bincount(senders, weights * share, len(self.block))
-            for share in (1 - entering, entering)
-        )
-        self.degrees, self.links, self.known = (
-            np.column_stack(list(sums)),
-            None,
-            self.edges.positions,
-        )
+def _solve(
+    links: EdgeList, nodes: Array, degrees: Array, mover: Mover, size: int
+) -> tuple[Array, Array]:
+    linked, first, targets, weights = links.compressed(size)
+    order = np.argsort(nodes, kind="stable")
+    degrees = degrees[order[nodes.searchsorted(linked, sorter=order)]]
+    return linked, linked[mover.solve(Links(first, targets, weights).without_loops(), degrees)]
 
-    def _links(self) -> Any:
-        def of_block() -> Any:
-            edges, shape = self.edges, (len(self.block), len(self.known))
-            weights = neighbors.weights_of(edges) * (
-                edges.senders() + self.own.start != edges.targets
-            )
-            links = sparse.csr_matrix((weights, edges.targets.copy(), edges.first.copy()), shape)
-            links.sum_duplicates()
-            links.eliminate_zeros()
-            return links
 
-        return self.block.memo("links", of_block) if self.links is None else self.links
+@local
+def _degrees(block: Subgraph, directed: bool) -> Array:
+    """By local index, the weight of the block's edges; if directed, of the leaving and entering."""
+    keys, columns = block.edges.senders(), 1 + directed
+    if directed:
+        keys = 2 * keys + block.edges.backward
+    sums = np.bincount(keys, Links.in_block(block).weights, block.size * columns)
+    return sums.astype(np.float64).reshape(block.size, columns)
 
-    def _mover(self) -> Mover:
-        return Mover(self.resolution / (self.aggregates["weight"] or 1), self.random)
 
-    def open_level(self) -> Next:
-        self.community, self.round = self.positions, 0
-        if len(self.block.starts) > 2 and self.aggregates["links"] > SMALL_LEVEL:
-            return self.lookup("community", self.known, self.weigh)
-        links = self._links()
-        rows = np.flatnonzero(counts := np.diff(links.indptr))
-        level = rows + self.block.start, self.degrees[rows], counts[rows], self.known[links.indices]
-        self.send_to_block(0, *level, links.data)
-        return self.solve
+@local
+@np.errstate(over="ignore")  # The run then starts again, at another scale.
+def _shares(block: Subgraph, degrees: Array) -> tuple[float, float]:
+    """The block's part of all weight, and its largest."""
+    return float(degrees[:, 0].sum()), neighbors.largest_weight(block.edges)
 
-    def solve(self) -> Next:
-        nodes, degrees, counts, far, weights = self.messages
-        first = offsets(counts)
-        links = sparse.csr_matrix((weights, nodes.searchsorted(far), first), (len(nodes),) * 2)
-        self.send(nodes, nodes[self._mover().solve(links, degrees)])
-        return self.adopt
 
-    def adopt(self) -> Next:
-        rows, community = self.messages
-        self.community[rows] = community
-        return self.lookup("community", self.node, self.descend)
+@local
+def _edges(block: Subgraph) -> EdgeList:
+    return block.edge_list(values=Links.in_block(block).weights)
 
-    def weigh(self, community: Array) -> Next:
-        """Find the degrees of the known nodes' communities, and of those named after own nodes."""
-        self.around, rows = community, self._own_columns()
-        degrees = np.zeros((len(community) + len(self.block), 2))
-        degrees[rows] = self.degrees
-        return self.reduce_by_key(
-            np.add, np.concatenate([community, self.known[rows]]), degrees, self.move
-        )
 
-    def move(self, totals: Array) -> Next:
-        settled = self.round and self.aggregates["moves"] <= FEW * self.aggregates["nodes"]
-        if settled or self.round == ROUNDS:
-            return self.connect() if self.polishing else self.merge(totals[len(self.around) :])
-        names, examples, community = np.unique(self.around, return_index=True, return_inverse=True)
-        nodes, rows = np.flatnonzero(np.diff(self._links().indptr)), self._own_columns()
-        half = nodes[self.random.random(len(nodes)) < 0.5]
-        moves = self._mover().move(
-            self._links(), self.degrees, community, totals[examples], half, rows.start
-        )
-        self.community, self.round = names[community[rows]], self.round + 1
-        self.aggregate(add, moves=moves, nodes=len(nodes))
-        return self.lookup("community", self.known, self.weigh)
-
-    def merge(self, degrees: Array) -> Next:
-        names, groups = np.unique(self.around, return_inverse=True)
-        links = contracted(self._links(), groups[self._own_columns()], groups, len(names)).tocoo()
-        self.degrees, self.merged, self.before = degrees, True, self.aggregates["links"]
-        self.send(names[links.row], names[links.col], links.data)
-        return self.ascend
-
-    def ascend(self) -> Next:
-        rows, far, weights = self.messages
-        self.known = np.union1d(far, self.positions)
-        shape = len(self.block), len(self.known)
-        self.links = sparse.csr_matrix((weights, (rows, self.known.searchsorted(far))), shape)
-        self.aggregate(add, links=self.links.nnz)
-        return self.lookup("community", self.node, self.arrive)
-
-    def arrive(self, node: Array) -> Next:
-        self.node = node
-        return self.open_level() if self.aggregates["links"] < self.before else self.descend(node)
-
-    def descend(self, community: Array) -> Next:
-        """Go back to the vertices. If blocks merged them, each may now find a better place."""
-        self.community, self.round, self.polishing = community, 0, True
-        if not self.merged:
-            return self.connect()
-        self._first_level()
-        return self.lookup("community", self.known, self.weigh)
-
-    def connect(self) -> Next:
-        self.around, self.smallest = (
-            self.by_local_index(self.community),
-            self.edges.positions.copy(),
-        )
-        self.links = None
-        self.sync_mirrors(self.everyone, "around")
-        return self.propagate
-
-    def propagate(self) -> Next:
-        """Find the smallest position that edges within its community join each vertex to."""
-        if self.quiet:
-            return None
-        near, far = self.edges.senders() + self.own.start, self.edges.targets
-        inside = self.around[near] == self.around[far]
-        groups = smallest_joined(near[inside], far[inside], len(self.around))
-        lowest = self.smallest.copy()
-        np.minimum.at(lowest, groups, self.smallest)
-        lowered = np.flatnonzero((lowest[groups] < self.smallest)[self.own])
-        self.smallest = lowest[groups]
-        self.sync_mirrors(lowered, "smallest")
-        return self.propagate
-
-    def result(self) -> dict[str, Any]:
-        return {"community": self.smallest[self.own]}
-
-    def _own_columns(self) -> slice:
-        first = int(self.known.searchsorted(self.block.start))
-        return slice(first, first + len(self.block))
+@local
+def _inside(block: Subgraph, community: Array) -> Array:
+    return Links.in_block(block).inside(community)
