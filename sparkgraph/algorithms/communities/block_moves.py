@@ -96,7 +96,8 @@ def _choose_together(
     dealt = deal_out(g, *_offers(g.block, mover, nodes, communities, chosen))
     slots, *bids = _bids(g.block, mover, nodes, communities, chosen, dealt)
     del dealt
-    return g.request(g.block.owners(bids[0]), bids, _winners)[slots]  # type: ignore[no-any-return]
+    best: Array = g.request(g.block.owners(bids[0]), bids, _winners)[slots]
+    return best
 
 
 def _tallied(

@@ -17,7 +17,7 @@ from sparkgraph.algorithms import neighbors
 from sparkgraph.algorithms.communities import loose_vertices
 from sparkgraph.algorithms.communities.tallies import Links, added_up, deal_out, first_best
 from sparkgraph.algorithms.communities.voting import Voting, voters_around
-from sparkgraph.algorithms.frames import labels_by_vertex
+from sparkgraph.algorithms.frames import labels_and_joins
 from sparkgraph.algorithms.sums import summed
 from sparkgraph.algorithms.weights import NOT_NEGATIVE, UNWEIGHTED, Weights, retrying
 from sparkgraph.arguments import require_count
@@ -78,10 +78,11 @@ def label_propagation(
     if seeds is None:
         return retrying(partial(run, None), first)
     with Store.temporary(graph.spark, graph.settings) as store:
-        kept = store.keep(_numbered(labels_by_vertex(graph, seeds, "seeds", store)))
-        found = retrying(partial(run, kept.frame.select("id", "seed")), first).toDF("id", "seed")
-        labels = kept.frame.where("seed = row").select("seed", "label")
-        return store.publish(found.join(labels, "seed", "left").select("id", "label"), kept.rows)
+        given, joins = labels_and_joins(graph, seeds, "seeds", store)
+        given = joins.keep(_numbered(given)).frame
+        found = retrying(partial(run, given.select("id", "seed")), first).toDF("id", "seed")
+        labels = given.where(F.col("seed") == F.col("row")).select("seed", "label")
+        return joins.publish(joins.join(found, labels, "seed", "left").select("id", "label"))
 
 
 def _numbered(labels: DataFrame) -> DataFrame:
@@ -89,10 +90,8 @@ def _numbered(labels: DataFrame) -> DataFrame:
     keys = "label", "unlabelled"  # The second keeps the nulls from filling one partition.
     rows = labels.withColumn("unlabelled", F.when(F.isnull("label"), F.hash("id")))
     rows = rows.orderBy(*keys).withColumn("row", F.monotonically_increasing_id() + 1)
-    first = F.min("row").over(Window.partitionBy(*keys))
-    return rows.select(
-        "id", "label", "row", F.when(F.isnull("label"), 0).otherwise(first).alias("seed")
-    )
+    seed = F.when(F.isnull("label"), 0).otherwise(F.min("row").over(Window.partitionBy(*keys)))
+    return rows.select("id", "label", "row", seed.alias("seed"))
 
 
 def _program(iterations: int | None, weights: Weights | None, seeded: bool) -> OperatorProgram:
@@ -121,24 +120,32 @@ def _propagate(g: Operators, voting: Voting, label: Array, free: Array) -> None:
     """Change the labels of the ``free`` vertices, in place. Both are by local index."""
     block, loose = g.block, g.block.full(False)
     changed = waiting = np.flatnonzero(free)
-    ballots = deal_out(g, *_hubs_votes(block, voting, label, free)) if g.has_hubs else ()
+    ballots = _deal_out_ballots(g, voting, label, free)
     for number in itertools.count(1):
-        leading = ballots and g.all_gather(*_leading(block, voting, label, ballots))
-        if g.blocks > 1:
-            peeled, size = loose_vertices.peel(g, voting, label, free, loose)
+        leading = g.all_gather(*_leading(block, voting, label, ballots)) if ballots else ()
+        ballots = ()  # Or the blocks would store them.
+        peeled = loose_vertices.peel(g, voting, label, free, loose) if g.blocks > 1 else ()
         moved, waiting = _vote(block, voting, number, label, free, changed, waiting, leading)
-        ballots = ballots and deal_out(g, *_hubs_votes(block, voting, label, free))
+        ballots = _deal_out_ballots(g, voting, label, free)
         changed = g.sync_mirrors(label, moved)
-        if g.blocks == 1 or number % 2:
-            unstable, peeling = g.iterate(moved, waiting), True
-        else:  # In place of ``iterate``, so that it takes no superstep of its own.
-            unstable, peeling, size = g.aggregate(add, moved.size + waiting.size, peeled, size)
-            if not g.fits(size):
-                loose, peeling = block.full(False), True
+        if not peeled or number % 2:
+            if not g.iterate(moved, waiting) or number == voting.iterations:
+                break
+            continue
+        # Every other round ends in this in place of ``iterate``, which saves a superstep.
+        unstable, peeling, size = g.aggregate(add, moved.size + waiting.size, *peeled)
         if not unstable or number == voting.iterations:
-            return
-        if not peeling:
-            return loose_vertices.finish(g, voting, number, label, loose)
+            break
+        if not g.fits(size):
+            loose = block.full(False)
+        elif not peeling:
+            loose_vertices.finish(g, voting, number, label, loose)
+            break
+
+
+def _deal_out_ballots(g: Operators, voting: Voting, label: Array, free: Array) -> tuple[Array, ...]:
+    """The hubs' votes. Their edges lie with the other ends, so no mirror need be up to date."""
+    return deal_out(g, *_hubs_votes(g.block, voting, label, free)) if g.has_hubs else ()
 
 
 @local
@@ -167,7 +174,7 @@ def _vote(
 def _hubs_votes(
     block: Subgraph, voting: Voting, label: Array, free: Array
 ) -> tuple[Array, Array, Array]:
-    """The block's votes for each label at each hub. They come from masters and from other hubs."""
+    """The block's votes for each label at each hub, which is named by its number."""
     numbers = np.flatnonzero(free[block.hubs])
     rows, labels, votes = voting.count(Links.in_block(block), label, block.hubs[numbers])
     return numbers[rows], labels, votes

@@ -107,7 +107,7 @@ class Mover:
         sweeps: int,
         allowed: Array | bool = True,
     ) -> None:
-        """Move nodes, and then their neighbours, while that gains. Updates ``community`` and ``totals``."""
+        """Move nodes, and then their neighbours, while that gains. It keeps ``totals`` in step."""
         allowed = allowed & (np.diff(links.first) > 0)
         few = FEW * np.count_nonzero(allowed) if len(links.targets) > SMALL else 0
         waiting, choose = allowed.copy(), partial(self._choose, links, degrees, community, totals)

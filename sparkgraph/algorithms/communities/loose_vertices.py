@@ -16,7 +16,7 @@ from sparkgraph.programs.operators import EdgeList, Operators, Subgraph, local
 from sparkgraph.values.arrays import Array, distinct
 
 #: What finishing in one task takes for each edge, and for each vertex that a block names.
-EDGE_BYTES, VERTEX_BYTES = 40, 96
+EDGE_BYTES, VERTEX_BYTES = 32, 64
 
 
 def peel(g: Operators, voting: Voting, label: Array, free: Array, loose: Array) -> tuple[int, int]:
@@ -61,7 +61,7 @@ def _loosen(block: Subgraph, voting: Voting, support: Array, loose: Array) -> tu
     firm = own >= others if keeps_on_ties else (others == 0) | (own > others * 1.000001)
     loose[peeled := np.flatnonzero(~firm)] = True
     count = int(np.diff(edges.first)[loose].sum())
-    named = min(count + np.count_nonzero(loose), block.size)
+    named = min(count + int(np.count_nonzero(loose)), block.size)
     return peeled, (EDGE_BYTES + voting.sums.extra_bytes) * count + VERTEX_BYTES * named
 
 

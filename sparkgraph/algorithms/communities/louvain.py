@@ -78,8 +78,9 @@ def louvain(
 
     def run(weights: Weights | None) -> DataFrame:
         algorithm = partial(_louvain, mover, graph.directed, weights)
-        view, sizes = neighbors.view("all", weights), {"edge_bytes": 48, "vertex_bytes": 64}
-        return graph.run(OperatorProgram(algorithm, view, ("community",), **sizes)).vertices
+        view = neighbors.view("all", weights)
+        program = OperatorProgram(algorithm, view, ("community",), edge_bytes=48, vertex_bytes=32)
+        return graph.run(program).vertices
 
     return retrying(run, Weights.of(graph.edge_schema, weight, NOT_NEGATIVE))
 

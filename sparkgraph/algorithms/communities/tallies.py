@@ -99,7 +99,7 @@ def tally(counts: Array, labels: Array, weights: Array | None) -> tuple[Array, A
     """
     bits = int(labels.max(initial=0)).bit_length()
     if weights is None and len(counts) << bits < 2**63:
-        kind = np.int32 if len(counts) << bits < 2**31 else np.int64
+        kind: Any = np.int32 if len(counts) << bits < 2**31 else np.int64
         keys = np.repeat(np.arange(len(counts), dtype=kind) << bits, counts)
         keys |= labels
         keys.sort()
@@ -138,7 +138,7 @@ def _homes(starts: Array, rows: Array, labels: Array) -> Array:
 
 
 def added_up(rows: Array, labels: Array, weights: Array, *others: Array) -> tuple[Array, ...]:
-    """One entry for each pair, in order: with the sum of its weights, and the first of ``others``."""
+    """One entry for each pair, in order, with its weights' sum and the first of ``others``."""
     order = np.argsort(rows + 1j * labels, kind="stable")  # It merges runs that are in order.
     firsts = np.flatnonzero(begins_run(rows[order]) | begins_run(labels[order]))
     add = add_runs if weights.dtype == object else np.add.reduceat

@@ -32,7 +32,7 @@ class Voting:
         return rows, labels, votes
 
     def choose(self, held: Array, rows: Array, labels: Array, votes: Array) -> tuple[Array, Array]:
-        """The rows that would give up the label that they hold, and the one that each would take."""
+        """The rows that would give up the label that they hold, and what each would take."""
         best, to_beat = first_best(rows, votes), np.full(len(held), self.sums.zero)
         self.sums.check(votes[best])
         if self.iterations is None:
