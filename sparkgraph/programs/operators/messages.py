@@ -114,6 +114,7 @@ def update_masters(
     return distinct(np.concatenate(updated), block.size)
 
 
+@np.errstate(over="ignore")  # The algorithms look for infinite sums themselves.
 def combined(ufunc: np.ufunc, ours: Sequence[Array], theirs: Sequence[Array]) -> list[Array]:
     """Two values for each vertex as one. Minimum and maximum compare field by field."""
     pairs = list(zip(ours, theirs, strict=True))
