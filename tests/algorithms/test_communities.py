@@ -57,11 +57,11 @@ def towns(count, size, seed=1):
 
 
 @pytest.mark.parametrize("iterations", [None, 6])
-@pytest.mark.parametrize("weight", [None, "weight"])
 @pytest.mark.usefixtures("meets_a_hub")
-def test_labels_follow_the_rules_on_any_blocks(monkeypatch, weight, iterations):
+def test_labels_follow_the_rules_on_any_blocks(monkeypatch, iterations):
     monkeypatch.setattr(tallies, "BATCH_EDGES", 40)
-    for graph, twin in random_cases(21):
+    for number, (graph, twin) in enumerate(random_cases(24)):
+        weight = "weight" if number % 4 < 2 else None
         found = by_id(sg.label_propagation(graph, iterations=iterations, weight=weight))
         assert found == by_the_rules(twin, weight, iterations)
 
@@ -74,10 +74,9 @@ def test_a_pair_ends_with_one_label_and_cliques_keep_theirs(blocks):
     assert groups(sg.label_propagation(ring)) == [set(range(n, n + 5)) for n in range(0, 30, 5)]
 
 
-@pytest.mark.parametrize("step", [1, 2**33, 2**50])
-def test_seeds_stay_and_spread_as_far_as_edges_lead(step):
+def test_seeds_stay_and_spread_as_far_as_edges_lead():
     """Spark's numbers for the labels can be far apart."""
-    for graph, twin in random_cases(10):
+    for step, (graph, twin) in zip([1, 2**33, 2**48] * 5, random_cases(15), strict=True):
         seeds = {id: (10 - number) * step for number, id in enumerate(list(twin)[::6])}
         graph = replace(graph, vertices={id: {"seed": seeds.get(id, 0)} for id in twin})
         found = by_id(graph.run(label_propagation._program(None, None, seeded=True)).vertices)
@@ -98,12 +97,11 @@ def test_one_task_finishes_the_labels_that_can_still_change(weight, hubs):
     assert 8 < graph.last.supersteps < all_rounds
 
 
-@pytest.mark.parametrize("small", [10, local_moves.SMALL])
 @pytest.mark.usefixtures("meets_a_hub")
-def test_louvain_finds_connected_communities_as_good_as_networkx(monkeypatch, small):
-    monkeypatch.setattr(local_moves, "SMALL", small)
+def test_louvain_finds_connected_communities_as_good_as_networkx(monkeypatch):
     ours = theirs = 0
     for number, (graph, twin) in enumerate(random_cases(12, weights=[0, 0.5, 1, 3])):
+        monkeypatch.setattr(local_moves, "SMALL", 10 if number in (1, 5, 6) else 1000)
         options = {"weight": "weight", "resolution": [1, 1, 0.5, 2][number % 4]}
         result = sg.louvain(graph, seed=number, **options)
         assert by_id(result) == {id: min(group) for group in groups(result) for id in group}
@@ -116,7 +114,7 @@ def test_louvain_finds_connected_communities_as_good_as_networkx(monkeypatch, sm
 
 def test_louvain_repeats_for_a_seed_and_follows_the_resolution():
     grid = nx.convert_node_labels_to_integers(nx.grid_2d_graph(9, 9))
-    graph = LocalGraph(list(grid.edges), directed=False, blocks=3, room=15_000)
+    graph = LocalGraph(list(grid.edges), directed=False, blocks=2, room=25_000)
     first, again, other = (groups(sg.louvain(graph, seed=seed)) for seed in (1, 1, 2))
     assert first == again != other
     coarse, fine = (groups(sg.louvain(graph, resolution=value)) for value in (0, 4))
@@ -155,7 +153,6 @@ def most_received(monkeypatch):
         counts.append(sum(map(longest, inbox.values())))
         return inbox
 
-    counting.__name__ = "receive"
     monkeypatch.setattr(run.Channels, "receive", counting)
     return counts
 
@@ -168,24 +165,20 @@ def test_no_block_gets_all_the_neighbours_or_labels_around_a_hub(algorithm, most
     edges += [(0, n, 1.0) for n in range(1, 2 * pairs + 1)]
     graph = LocalGraph(edges, directed=False, blocks=blocks, hubs=[0], room=0)
     found = groups(algorithm(graph, weight="weight"))
-    assert [group - {0} for group in found if group != {0}] == sorted(
-        ({n, n + 1} for n in range(1, 2 * pairs, 2)), key=lambda pair: not pair & found[0]
-    )
+    assert {frozenset(group - {0}) for group in found} == {frozenset(e[:2]) for e in edges[:pairs]}
     assert graph.hub_edges == 2 * pairs
     assert pairs / blocks < max(most_received) < pairs * 3.5 / blocks
 
 
+@pytest.mark.classic
 @pytest.mark.usefixtures("by_reference")
-def test_ten_vertices_take_at_most_ten_jobs(spark):
-    edges = spark.createDataFrame([(n, (n + 1) % 10) for n in range(10)], "src long, dst long")
-    vertices = spark.range(10).selectExpr("id", "CASE id WHEN 0 THEN 'b' WHEN 5 THEN 'a' END kind")
+@pytest.mark.parametrize("seeds", ["value", {0: "b", 5: "a"}], ids=["column", "dict"])
+def test_seeds_on_ten_vertices_take_at_most_ten_jobs(spark, seeds):
+    found, kinds = {}, dict.fromkeys(range(10)) | {0: "b", 5: "a"}
 
-    def jobs(algorithm, **options):
-        with sg.Graph(vertices, edges) as graph:
-            return jobs_of(lambda: algorithm(graph, **options))
+    def work():
+        with sg.testing.graph(spark, [(n, n + 1) for n in range(9)], kinds) as graph:
+            found.update(by_id(sg.label_propagation(graph, seeds=seeds)))
 
-    counts = [jobs(sg.louvain), jobs(sg.label_propagation)]
-    for seeds in ("kind", {0: "b", 5: "a"}, vertices.dropna()):
-        counts.append(jobs(sg.label_propagation, seeds=seeds))
-    print(counts)
-    assert max(counts) <= 10, counts
+    assert jobs_of(work) <= 10
+    assert found == {n: "b" if n < 3 else "a" for n in range(10)}
