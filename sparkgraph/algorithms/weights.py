@@ -167,15 +167,10 @@ class Algorithm(ArrayProgram):
     """
 
     def __init__(
-        self,
-        *,
-        weights: Weights | None = None,
-        loops_once: bool = False,
-        ceiling: float | None = None,
-        **parts: Any,
+        self, *, weights: Weights | None = None, loops_once: bool = False, **parts: Any
     ) -> None:
         super().__init__(**parts)
-        self.weights, self.loops_once, self.ceiling = weights, loops_once, ceiling
+        self.weights, self.loops_once = weights, loops_once
 
     def view(self, shape: Shape) -> View:
         both_ways = "undirected" if self.loops_once else "all"

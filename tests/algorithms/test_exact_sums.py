@@ -38,7 +38,7 @@ def close_cases(weights, count=8):
     for seed, (graph, twin) in enumerate(random_cases(count, most=16)):
         draw = random.Random(seed)
         edges = [(a, b, draw.choice(weights)) for a, b, _ in graph.edges * 2]
-        made = LocalGraph(edges, list(twin), graph.directed, graph.blocks, graph.hubs)
+        made = LocalGraph(edges, list(twin), graph.directed, graph.blocks, graph.hubs, graph.room)
         yield made, [(a, b, Fraction(w)) for a, b, w in edges]
 
 
@@ -159,7 +159,8 @@ def test_cycles_of_zero_leave_a_tree_of_shortest_paths(unit):
     for seed in range(12):
         vertices, edges = random_graph(seed, weights=[0, 0, 1])
         edges = [(a, b, (int(w) + a % 13 - b % 13) * unit) for a, b, w in edges]
-        graph = LocalGraph([(a, b, float(w)) for a, b, w in edges], vertices, blocks=1 + seed % 3)
+        floats = [(a, b, float(w)) for a, b, w in edges]
+        graph = LocalGraph(floats, vertices, blocks=1 + seed % 3, room=seed % 2 << 30)
         found = by_id(sg.shortest_paths(graph, edges[0][0]))
         exact = best_paths(vertices, edges, [edges[0][0]])
         for id, (far, before) in found.items():

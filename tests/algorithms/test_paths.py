@@ -1,13 +1,14 @@
 import math
-import random
+from dataclasses import replace
 
 import networkx as nx
+import numpy as np
 import pytest
 
 import sparkgraph as sg
-from sparkgraph.algorithms.paths import path_bounds
-from tests.algorithms.conftest import without_block_joins
-from tests.graphs import LocalGraph, by_id, random_graph
+from sparkgraph.algorithms.paths import predecessors, relaxation, search
+from tests.algorithms.conftest import random_cases, without_block_joins
+from tests.graphs import LocalGraph, by_id, jobs_of
 
 
 @pytest.mark.connect
@@ -37,74 +38,123 @@ def best_paths(vertices, edges, sources):
     return paths
 
 
-@pytest.mark.oldest
-@pytest.mark.parametrize("seed", range(60))
-def test_agrees_with_networkx(seed, monkeypatch):
-    monkeypatch.setattr(path_bounds, "SUPERSTEPS", (64, 1, 2)[seed % 3])
-    vertices, edges = random_graph(seed, most=60)
-    directed, sources = seed % 4 != 0, [edges[0][0], *vertices[: seed % 3]]
-    if seed % 2:  # Potentials make weights negative and leave every cycle's length alone.
-        edges = [(a, b, w + a % 7 - b % 7) for a, b, w in edges]
-    graph = LocalGraph(edges, vertices, directed, blocks=1 + seed % 5)
-    followed = edges if directed else edges + [(b, a, w) for a, b, w in edges]
-    assert by_id(sg.shortest_paths(graph, sources)) == best_paths(vertices, followed, sources)
-    by_hops = best_paths(vertices, [(a, b, 1) for a, b, _ in followed], sources)
-    assert by_id(sg.breadth_first_search(graph, sources)) == by_hops
+def followed(graph):
+    return graph.edges + ([] if graph.directed else [(b, a, w) for a, b, w in graph.edges])
 
 
-@pytest.mark.parametrize("seed", range(40))
-def test_a_negative_cycle_is_an_error_only_if_it_is_reached(seed, monkeypatch):
-    monkeypatch.setattr(path_bounds, "SUPERSTEPS", (64, 1)[seed % 2])
-    vertices, edges = random_graph(seed, weights=[-2, 1, 2, 3])
-    source, graph = edges[0][0], LocalGraph(edges, vertices)
-    try:
-        expected = best_paths(vertices, edges, [source])
-    except nx.NetworkXUnbounded:
-        with pytest.raises(sg.GraphError, match="negative cycle"):
-            sg.shortest_paths(graph, source)
-    else:
-        assert by_id(sg.shortest_paths(graph, source)) == expected
+@pytest.fixture(params=["usual", "small steps", "dijkstra"])
+def method(request, monkeypatch):
+    """Makes tiny graphs take the turns that large and deep ones do."""
+    if request.param == "small steps":
+        monkeypatch.setattr(relaxation, "BATCH_EDGES", 2)
+        monkeypatch.setattr(predecessors, "BATCH_EDGES", 2)
+        monkeypatch.setattr(search, "BATCH_EDGES", 2)
+        monkeypatch.setattr(search, "EDGES_PER_SUPERSTEP", 20)
+    if request.param == "dijkstra":
+        monkeypatch.setattr(relaxation, "SHALLOW", 1)
+
+
+@pytest.fixture
+def steps(monkeypatch):
+    """Gets an entry for each batch of edges that is followed."""
+    taken, follow = [], relaxation.Relaxation._follow
+    monkeypatch.setattr(relaxation.Relaxation, "_follow", lambda *a: taken.append(1) or follow(*a))
+    return taken
 
 
 @pytest.mark.oldest
-@pytest.mark.parametrize(("blocks", "hubs"), [(2, ()), (3, (0, 100, 801))])
-def test_bounds_spare_a_deep_search_work_and_change_no_path(blocks, hubs, hub_edges, monkeypatch):
-    draw, cells = random.Random(1), range(40 * 40)
-    ends = [(i, i + 1) for i in cells if i % 40 < 39] + [(i, i + 40) for i in cells[:-40]]
-    edges = [(a, b, float(draw.choice([0, 1, 2, 9, 30]))) for a, b in ends + ends[::9]]
-    expected, changes = best_paths(cells, edges + [(b, a, w) for a, b, w in edges], [0]), []
-    for supersteps in (4, 10**6):
-        monkeypatch.setattr(path_bounds, "SUPERSTEPS", supersteps)
-        graph = LocalGraph(edges, directed=False, blocks=blocks, hubs=hubs)
-        assert by_id(sg.shortest_paths(graph, 0)) == expected
-        changes.append(sum(step.changed for step in graph.last.history))
-    assert changes[0] < changes[1] / 2
-    assert any(hub_edges) == bool(hubs)
+@pytest.mark.usefixtures("method", "meets_a_hub")
+def test_agrees_with_networkx():
+    for seed, (graph, twin) in enumerate(random_cases(28, most=60)):
+        sources = [graph.edges[0][0], *list(twin)[: seed % 4]]
+        by_hops = best_paths(twin, [(a, b, 1) for a, b, _ in followed(graph)], sources)
+        assert by_id(sg.breadth_first_search(graph, sources)) == by_hops
+        if graph.directed and seed % 4 < 2:  # Potentials leave every cycle's length alone.
+            graph = replace(graph, edges=[(a, b, w + a % 7 - b % 7) for a, b, w in graph.edges])
+        expected = best_paths(twin, followed(graph), sources)
+        assert by_id(sg.shortest_paths(graph, sources)) == expected
+
+
+@pytest.mark.usefixtures("meets_a_hub")
+def test_a_negative_cycle_is_an_error_only_if_it_is_reached():
+    for graph, twin in random_cases(40, weights=[-2, 1, 2, 3]):
+        source = graph.edges[0][0]
+        try:
+            expected = best_paths(twin, followed(graph), [source])
+        except nx.NetworkXUnbounded:
+            with pytest.raises(sg.GraphError, match="negative cycle"):
+                sg.shortest_paths(graph, source)
+        else:
+            assert by_id(sg.shortest_paths(graph, source)) == expected
+
+
+@pytest.mark.parametrize(("blocks", "room"), [(1, 0), (4, 0), (4, 1 << 30)])
+def test_a_negative_cycle_in_a_large_graph_shows_early(blocks, room, steps):
+    edges = [(0, 1, 1.0), (1, 2000, 1.0), (2000, 4000, -3.0), (4000, 1, 1.0)]
+    with pytest.raises(sg.GraphError, match=r"negative cycle leads to vertex (1|2000|4000),"):
+        sg.shortest_paths(LocalGraph(edges, range(5000), blocks=blocks, room=room), 0)
+    assert len(steps) < 12
+
+
+def grid(side, weights, names=None):
+    """Undirected edges, whose weights are drawn from some. Ids are in row order unless named."""
+    cells = np.arange(side * side) if names is None else names
+    cells = cells.reshape(side, side)
+    ends = np.append(cells[:, :-1], cells[:-1]), np.append(cells[:, 1:], cells[1:])
+    drawn = np.random.default_rng(side).choice(weights, len(ends[0]))
+    return list(zip(*(each.tolist() for each in (*ends, drawn)), strict=True))
+
+
+UNEQUAL = np.linspace(0.1, 1, 9973) ** 2
+
+
+def test_sums_that_tie_by_rounding_give_the_same_paths_in_any_blocks():
+    edges = grid(20, [0.1, 0.2, 0.3, 0.7])
+    expected = best_paths(range(400), followed(LocalGraph(edges, directed=False)), [210])
+    for blocks in (1, 2, 7):
+        graph = LocalGraph(edges, directed=False, blocks=blocks, room=0)
+        assert by_id(sg.shortest_paths(graph, 210)) == expected
+
+
+@pytest.mark.parametrize("room", [0, 1 << 30])
+@pytest.mark.parametrize("weights", [[1.0], UNEQUAL], ids=["equal", "random"])
+def test_a_grid_in_row_order_takes_a_superstep_for_each_border(weights, room):
+    side = 80
+    graph = LocalGraph(grid(side, weights), directed=False, blocks=4, room=room)
+    for source in (0, side * (side + 1) // 2, side * side // 4):
+        sg.shortest_paths(graph, source)
+        assert graph.last.supersteps <= 18
+    sg.breadth_first_search(graph, 0)
+    assert graph.last.supersteps <= 8
+
+
+@pytest.mark.usefixtures("by_reference")
+@pytest.mark.parametrize(("find", "most"), [(sg.breadth_first_search, 30), (sg.shortest_paths, 50)])
+def test_a_grid_in_four_blocks_takes_few_jobs(spark, find, most):
+    edges = spark.createDataFrame(grid(30, [1.0, 2.0, 3.0]), "src long, dst long, weight double")
+
+    def work():
+        settings = sg.Settings(blocks=4)
+        with sg.Graph.from_edges(edges, directed=False, settings=settings) as graph:
+            assert len(find(graph, 465).collect()) == 900
+
+    assert jobs_of(work) <= most
 
 
 @pytest.mark.oldest
-@pytest.mark.parametrize("sources", [[0], [0, 77]])
-def test_in_one_block_each_vertex_gets_its_distance_once(sources):
-    draw, cells = random.Random(1), range(300)
-    edges = [(a, b, float(draw.randrange(30))) for a in cells for b in draw.choices(cells, k=5)]
-    graph, expected = LocalGraph(edges, blocks=1), best_paths(cells, edges, sources)
-    assert by_id(sg.shortest_paths(graph, sources)) == expected
-    reached = sum(before is not None for _, before in expected.values())
-    assert sum(step.changed for step in graph.last.history) == reached
+@pytest.mark.parametrize("hubs", [(), (0, 100, 801)])
+def test_a_deep_search_with_scattered_ids_ends_in_one_task(hubs, monkeypatch):
+    monkeypatch.setattr(search, "EDGES_PER_SUPERSTEP", 1000)
+    edges = grid(30, [0.0, 1.0, 2.0, 9.0], np.random.default_rng(1).permutation(900))
+    graph = LocalGraph(edges, directed=False, blocks=3, hubs=hubs)
+    assert by_id(sg.shortest_paths(graph, 0)) == best_paths(range(900), followed(graph), [0])
+    assert graph.last.supersteps <= 20
 
 
-def test_a_negative_cycle_in_a_large_graph_shows_early():
-    edges = [(0, 1, 1.0), (1, 2, 1.0), (2, 3, -3.0), (3, 1, 1.0)]
-    with pytest.raises(
-        sg.GraphError, match=r"(?s)negative cycle leads to vertex [123],.*superstep 7\."
-    ):
-        sg.shortest_paths(LocalGraph(edges, range(5000)), 0)
-
-
-def test_the_run_ends_with_its_messages():
-    graph = LocalGraph([(1, 2), (2, 3)])
-    assert by_id(sg.shortest_paths(graph, 1)) == {1: (0, None), 2: (1, 1), 3: (2, 2)}
-    assert graph.last.supersteps == 3
+def test_a_long_chain_takes_no_step_for_each_vertex(steps):
+    graph = LocalGraph([(n, n + 1, 2.0) for n in range(3000)], blocks=1)
+    assert by_id(sg.shortest_paths(graph, 0))[3000] == (6000, 2999)
+    assert len(steps) < 50
 
 
 @without_block_joins

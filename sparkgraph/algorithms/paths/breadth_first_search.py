@@ -1,16 +1,21 @@
-"""Breadth-first search, one level a superstep."""
+"""Breadth-first search: the search for shortest paths, with every edge counting 1."""
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Any
 
 import numpy as np
 from pyspark.sql import DataFrame
 
+from sparkgraph.algorithms import neighbors
 from sparkgraph.algorithms.neighbors import NONE
-from sparkgraph.algorithms.weights import Algorithm
+from sparkgraph.algorithms.paths.predecessors import NOBODY, smallest_senders, tight_edges
+from sparkgraph.algorithms.paths.search import at_sources, search
 from sparkgraph.graph import Graph, operation
-from sparkgraph.programs.sources import required
+from sparkgraph.programs.operators import Columns, OperatorProgram, Operators, local
+from sparkgraph.programs.sources import Sources, required
+from sparkgraph.values.arrays import Array
 
 __all__ = ["breadth_first_search"]
 
@@ -33,19 +38,22 @@ def breadth_first_search(graph: Graph, source: Any) -> DataFrame:
 
     Moore, "The Shortest Path Through a Maze", 1959.
     """
-    program = Algorithm(
-        initial=lambda v: {"depth": np.where(v.source > 0, 0, NONE), "predecessor": NONE},
-        scatter=lambda v: v.depth * v.vertex_count + v.position,
-        combine=np.minimum,
-        gather=lambda v, offer: {
-            "depth": np.where(v.depth == NONE, v.superstep, v.depth),
-            "predecessor": np.where(v.depth == NONE, offer % v.vertex_count, v.predecessor),
-        },
-        result=lambda v: {
-            name: np.ma.masked_equal(v[name], NONE) for name in ("depth", "predecessor")
-        },
-        references=["predecessor"],
-        sources=required(source),
-        ceiling=np.iinfo(np.int64).max,
-    )
-    return graph.run(program).vertices
+    algorithm = partial(_depths, Sources.of(required(source), graph.id_type))
+    view = neighbors.view("out" if graph.directed else "all", None)
+    return graph.run(OperatorProgram(algorithm, view, references=("predecessor",))).vertices
+
+
+def _depths(sources: Sources, g: Operators) -> Columns:
+    depth = at_sources(g.block, sources)
+    search(g, depth, g.block.edges, g.edge_count)
+    predecessor = smallest_senders(g, tight_edges(g.block.edges, depth))
+    return _columns(depth[g.block.own], predecessor[g.block.own])
+
+
+@local
+def _columns(depth: Array, predecessor: Array) -> Columns:
+    depth = np.where(depth < np.inf, depth, NONE).astype(np.int64)
+    return {
+        "depth": np.ma.masked_equal(depth, NONE),
+        "predecessor": np.ma.masked_equal(predecessor, NOBODY),
+    }

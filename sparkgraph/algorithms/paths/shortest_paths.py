@@ -1,16 +1,25 @@
-"""Weighted shortest paths by Bellman and Ford's method, on the vertices that last improved."""
+"""Weighted shortest paths: first the distances, and then a choice among equally short paths."""
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import partial
+from operator import add, or_
 from typing import Any
 
 import numpy as np
+import pyarrow.compute as pc
 from pyspark.sql import DataFrame
 from pyspark.sql.types import DoubleType, FloatType
 
-from sparkgraph.algorithms.neighbors import NONE
-from sparkgraph.algorithms.paths.path_bounds import BoundedSearch
+from sparkgraph.algorithms import neighbors
+from sparkgraph.algorithms.paths.predecessors import (
+    NOBODY,
+    smallest_senders,
+    tight_edges,
+    tree_edges,
+)
+from sparkgraph.algorithms.paths.search import NegativeCycle, at_sources, search
 from sparkgraph.algorithms.sums import Exact, Generous, summed
 from sparkgraph.algorithms.weights import (
     ANY,
@@ -21,9 +30,11 @@ from sparkgraph.algorithms.weights import (
     expected_column,
     retrying,
 )
-from sparkgraph.errors import GraphError
 from sparkgraph.graph import Graph, operation
-from sparkgraph.programs.sources import required
+from sparkgraph.programs.operators import Columns, OperatorProgram, Operators, Subgraph, local
+from sparkgraph.programs.sources import Sources, required
+from sparkgraph.values.arrays import Array
+from sparkgraph.values.conversion import show
 
 __all__ = ["shortest_paths"]
 
@@ -52,76 +63,8 @@ def shortest_paths(graph: Graph, source: Any, *, weight: str | None = None) -> D
 
     Bellman, "On a Routing Problem", 1958.
     """
-    return retrying(partial(search, graph, source), lengths(graph, weight))
-
-
-def search(graph: Graph, source: Any, weights: Weights | None) -> DataFrame:
-    """The shortest paths in one arithmetic.
-
-    Paths are chosen by ``distance``. Where that is generous, ``length`` is what they truly add to.
-    """
-    sums = weights or UNWEIGHTED
-    reported = "length" if isinstance(weights, Generous) else "distance"
-
-    def initial(v: Any) -> dict[str, Any]:
-        first = np.where(v.source > 0, sums.zero, sums.infinity)
-        return {"distance": first, "predecessor": NONE, "landmark": v.position, reported: first}
-
-    def scatter(v: Any, edge: Any) -> tuple[Any, ...]:
-        offer = sums.add(v.distance, edge.weight), v.position, v.landmark
-        if reported == "distance":
-            return offer
-        return *offer, Exact.like(sums).add(v.length, edge.weight)
-
-    def result(v: Any) -> dict[str, Any]:
-        distances = as_distances(sums, v[reported], lambda row: f"to vertex {_shown(v, row)}")
-        return {
-            "distance": np.ma.masked_equal(distances, np.inf),
-            "predecessor": np.ma.masked_equal(v.predecessor, NONE),
-        }
-
-    floats = weights and isinstance(graph.edge_schema[sums.column].dataType, FloatType | DoubleType)
-    program = BoundedSearch(
-        initial=initial,
-        scatter=scatter if weights else lambda v: (v.distance + 1, v.position, v.landmark),
-        combine=np.minimum,
-        gather=partial(_relax, sums, bool(floats) and type(weights) is Exact),
-        result=result,
-        references=["predecessor"],
-        sources=required(source),
-        weights=weights,
-        ceiling=sums.infinity,
-    )
-    return graph.run(program).vertices
-
-
-def _relax(sums: Weights, doubts_cycles: bool, v: Any, offer: Any) -> dict[str, Any]:
-    """Offers in superstep k are paths of k edges, so taking only better ones keeps the fewest.
-
-    Each path carries a vertex that it passed, renewed whenever its length doubles. A path that
-    improves that very vertex has gone round a negative cycle, which shows the cycle long before
-    the sure sign: a path with as many edges as the graph has vertices. With ``doubts_cycles``, the
-    weights' own rounding may be the cause, and a second search decides.
-    """
-    distance, predecessor, landmark, *length = offer
-    better = distance < v.distance
-    sums.check(distance, better)
-    cyclic = better & ((landmark == v.position) | (v.superstep >= v.vertex_count))
-    if cyclic.any():
-        if doubts_cycles:
-            raise Retry(Generous.like(sums))
-        raise negative_cycle(_shown(v, int(np.argmax(cyclic))))
-    renew = v.superstep & (v.superstep - 1) == 0
-    return {
-        "distance": np.where(better, distance, v.distance),
-        "predecessor": np.where(better, predecessor, v.predecessor),
-        "landmark": np.where(better, v.position if renew else landmark, v.landmark),
-        **({"length": np.where(better, length[0], v.length)} if length else {}),
-    }
-
-
-def _shown(v: Any, row: int) -> str:
-    return repr(v.id[row : row + 1].tolist()[0])
+    first = lengths(graph, weight)
+    return retrying(partial(afresh, graph, Sources.of(required(source), graph.id_type)), first)
 
 
 def lengths(graph: Graph, weight: str | None) -> Weights | None:
@@ -132,8 +75,82 @@ def lengths(graph: Graph, weight: str | None) -> Weights | None:
     return summed(graph.edge_schema, weight, ANY)
 
 
-def negative_cycle(shown: str) -> GraphError:
-    return GraphError(
-        f"A negative cycle leads to vertex {shown}, so no path to it is shortest. Remove an edge "
-        "of the cycle, or change the weights."
+def afresh(graph: Graph, sources: Sources, weights: Weights | None) -> DataFrame:
+    """The shortest paths in one arithmetic."""
+    sums = weights or UNWEIGHTED
+    program = OperatorProgram(
+        partial(_from_sources, sources, sums),
+        neighbors.view("out" if graph.directed else "all", weights),
+        references=("predecessor",),
+        edge_bytes=sums.extra_bytes,
+        vertex_bytes=4 * sums.extra_bytes,
     )
+    try:
+        return graph.run(program).vertices
+    except NegativeCycle:
+        floats = isinstance(graph.edge_schema[sums.column].dataType, FloatType | DoubleType)
+        if floats and type(sums) is Exact:  # The weights' own rounding may be the cause.
+            raise Retry(Generous.like(sums)) from None
+        raise
+
+
+def _from_sources(sources: Sources, sums: Weights, g: Operators) -> Columns:
+    return paths(g, sources, sums, at_sources(g.block, sources, sums))
+
+
+def paths(
+    g: Operators,
+    sources: Sources,
+    sums: Weights,
+    distance: Array,
+    known_hops: Callable[[Any, Array], Array] | None = None,
+) -> Columns:
+    """The shortest paths, given the lengths of some paths.
+
+    ``known_hops(tight, roots)`` may say how many edges some paths along the tight edges have.
+    """
+    block = g.block
+    signed = not sums.rounds and g.aggregate(or_, _has_negative(block))
+    search(g, distance, block.edges, g.edge_count, sums, signed=signed)
+    tight, roots = tight_edges(block.edges, distance, sums), _roots(block, sources, sums, distance)
+    predecessor = smallest_senders(g, tight)
+    tight_count, ends = g.aggregate(add, *_counts(block, tight, sums, distance, roots))
+    if tight_count > ends:  # Some paths tie. Those with the fewest edges win.
+        hops = np.where(roots, 0, np.inf) if known_hops is None else known_hops(tight, roots)
+        search(g, hops, tight, tight_count)
+        predecessor = smallest_senders(g, tight_edges(tight, hops))
+    if isinstance(sums, Generous):  # It has chosen the paths. Add up what they truly weigh.
+        g.sync_mirrors(predecessor)
+        sums, distance = Exact.like(sums), np.where(roots, sums.zero, sums.infinity)
+        search(g, distance, tree_edges(block, block.edges, predecessor), ends, sums)
+    return _columns(block, sums, distance[block.own], predecessor[block.own])
+
+
+@local
+def _has_negative(block: Subgraph) -> bool:
+    return bool((pc.min(block.edges.columns["weight"]).as_py() or 0) < 0)
+
+
+@local
+def _roots(block: Subgraph, sources: Sources, sums: Weights, distance: Array) -> Array:
+    """Where paths begin: at the sources, unless a negative path leads to one from another."""
+    return np.asarray((at_sources(block, sources) == 0) & (distance == sums.zero))
+
+
+@local
+def _counts(
+    block: Subgraph, tight: Any, sums: Weights, distance: Array, roots: Array
+) -> tuple[int, int]:
+    """How many edges are tight, and how many masters need one."""
+    reached = distance[block.own] < sums.infinity
+    sums.check(distance[block.own], reached)
+    return len(tight.targets), int(reached.sum() - roots.sum())
+
+
+@local
+def _columns(block: Subgraph, sums: Weights, distance: Array, predecessor: Array) -> Columns:
+    distances = as_distances(sums, distance, lambda row: f"to vertex {show(block.ids, row)}")
+    return {
+        "distance": np.ma.masked_equal(distances, np.inf),
+        "predecessor": np.ma.masked_equal(predecessor, NOBODY),
+    }

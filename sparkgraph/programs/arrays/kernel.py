@@ -43,21 +43,19 @@ class Definition(scatter.Scattering, Protocol):
     result: Callable[..., Any] | None
     aggregators: dict[str, Any]
     references: tuple[str, ...]
-    ceiling: float | None
 
 
 @dataclass
 class ArrayState:
     """``given`` holds the arrays that ``v`` offers beside the program's own ``columns``.
 
-    ``senders`` is None while all vertices send. ``lowest`` is for programs that only descend.
+    ``senders`` is None while all vertices send.
     ``origins`` says which columns hold positions and which ids, where they could be confused.
     """
 
     columns: dict[str, Array]
     given: dict[str, Array]
     senders: Array | None
-    lowest: Array | None = None
     origins: dict[str, positions.Origin] | None = None
 
     @property
@@ -97,8 +95,6 @@ class ArrayKernel(Kernel):
         state = ArrayState(columns, given, senders)
         if positions.are_confusable(block):
             state.origins = {name: positions.origin_of(v) for name, v in made.items()}
-        if self.program.ceiling is not None:
-            state.lowest = np.full(len(block.edges.positions), self.program.ceiling)
         return self._gathered(block, state, 0, _BEFORE)
 
     def _require_room(self, block: Block, given: dict[str, Array]) -> None:
@@ -116,13 +112,13 @@ class ArrayKernel(Kernel):
             raise WiderThanPlanned(_COPIES * width)
 
     def scatter(self, block: Block, state: ArrayState | None, step: Step) -> Scattered:
-        sent, lowest = [], state.lowest if state else None
+        sent = []
         if state is not None:
             senders = np.arange(len(block)) if state.senders is None else state.senders
-            sent.append(scatter.send(self.program, block, state.readable, senders, step, lowest))
+            sent.append(scatter.send(self.program, block, state.readable, senders, step))
         if (hubs := block.edges.hubs) is not None and step.hubs:
             theirs = stand_in(block, hubs, step.hubs)
-            sent.append(scatter.send(self.program, *theirs, step, lowest, only_edges=True))
+            sent.append(scatter.send(self.program, *theirs, step, only_edges=True))
         if not (made := [each for each in sent if each is not None]):
             return Scattered({})
         whole = scatter.join(self.program.combine, made, block.vertex_count)

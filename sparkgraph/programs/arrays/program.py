@@ -73,10 +73,6 @@ class ArrayProgram(BlockProgram):
         {'a': Row(label='a'), 'b': Row(label='a')}
     """
 
-    #: Set where a vertex ignores a message that is greater than an earlier one: a number that is
-    #: above all first fields, and of their type. Such messages are then not sent.
-    ceiling: float | None = None
-
     def __init__(
         self,
         *,

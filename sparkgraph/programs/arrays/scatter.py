@@ -58,12 +58,10 @@ def send(
     columns: Mapping[str, Array],
     senders: Array,
     step: Step,
-    lowest: Array | None,
     only_edges: bool = False,
 ) -> MessageBatch | None:
     """The combined messages by position, if any function ran.
 
-    ``lowest`` is, by local index, the least that was sent so far; what is greater is then dropped.
     ``only_edges`` leaves out what a vertex sends once, which is up to its own block.
     """
     if not len(senders):
@@ -76,7 +74,7 @@ def send(
             sent = program.scatter(Vertices(block, columns, step, rows))
         if isinstance(sent, Message):
             return None if only_edges else _direct(ufunc, sent, len(senders), block)
-        return _as_batch(_to_neighbors(ufunc, _present(senders, sent), block, lowest), sent)
+        return _as_batch(_to_neighbors(ufunc, _present(senders, sent), block), sent)
     if not counts.any() and program.active != "all":
         return None
     parts, size = [], len(edges.positions)
@@ -89,7 +87,7 @@ def send(
             parts.append(_direct(ufunc, sent, len(edge), block))
             size = block.vertex_count
         else:
-            messages = _by_local_index(ufunc, _present(edges.targets[rows], sent), block, lowest)
+            messages = combine(ufunc, _present(edges.targets[rows], sent), len(edges.positions))
             parts.append(_as_batch(messages, sent))
         if is_much([part.messages for part in parts], size):
             parts = [join(ufunc, parts, size)]
@@ -138,7 +136,7 @@ def _present(to: Array, value: Any) -> Messages:
     return messages.select(~np.logical_or.reduce(masks)) if masks else messages
 
 
-def _to_neighbors(ufunc: np.ufunc, each: Messages, block: Block, lowest: Array | None) -> Messages:
+def _to_neighbors(ufunc: np.ufunc, each: Messages, block: Block) -> Messages:
     """Send one message of each sender, ``each.to``, along all its edges."""
     edges, senders = block.edges, each.to
     if ufunc is np.add and len(senders) == len(block) and all(map(is_real, each.fields)):
@@ -150,21 +148,10 @@ def _to_neighbors(ufunc: np.ufunc, each: Messages, block: Block, lowest: Array |
     def part(batch: slice) -> Messages:
         targets = edges.targets[edges.rows(senders[batch], counts[batch])]
         fields = tuple(np.repeat(field[batch], counts[batch], axis=0) for field in each.fields)
-        return _by_local_index(ufunc, Messages(targets, fields), block, lowest)
+        return combine(ufunc, Messages(targets, fields), len(edges.positions))
 
     parts = map(part, _batches(counts, row_bytes(each.fields)))
     return _by_position(merge(ufunc, parts, len(edges.positions)), block)
-
-
-def _by_local_index(
-    ufunc: np.ufunc, messages: Messages, block: Block, lowest: Array | None
-) -> Messages:
-    if lowest is not None:
-        messages = messages.select(np.flatnonzero(messages.fields[0] <= lowest.take(messages.to)))
-    messages = combine(ufunc, messages, len(block.edges.positions))
-    if lowest is not None:
-        lowest[messages.to] = messages.fields[0]
-    return messages
 
 
 def _matrix(block: Block, kind: np.dtype[Any]) -> Any:
