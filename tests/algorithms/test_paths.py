@@ -49,7 +49,8 @@ def method(request, monkeypatch):
         monkeypatch.setattr(relaxation, "BATCH_EDGES", 2)
         monkeypatch.setattr(predecessors, "BATCH_EDGES", 2)
         monkeypatch.setattr(search, "BATCH_EDGES", 2)
-        monkeypatch.setattr(search, "EDGES_PER_SUPERSTEP", 20)
+        monkeypatch.setattr(search, "EDGES_PER_SUPERSTEP", 10)
+        monkeypatch.setattr(search, "DEEP", 3)
     if request.param == "dijkstra":
         monkeypatch.setattr(relaxation, "SHALLOW", 1)
 

@@ -1,4 +1,4 @@
-"""Reads paths off the edges, once the distances are known. All arrays are by local index."""
+"""Chooses among a block's edges, and reads predecessors off them. Arrays are by local index."""
 
 from __future__ import annotations
 
@@ -37,6 +37,16 @@ def tree_edges(block: Subgraph, edges: Adjacency, predecessor: Array) -> Adjacen
         return np.repeat(block.positions[senders], counts) == predecessor.take(edges.targets[rows])
 
     return _chosen(edges, is_in_tree, edges.columns.get("weight"))
+
+
+@local
+def edges_among(edges: Adjacency, vertices: Array) -> Adjacency:
+    """The edges whose ends are both in a mask."""
+
+    def is_inside(senders: slice, counts: Array, rows: slice) -> Any:
+        return np.repeat(vertices[senders], counts) & vertices.take(edges.targets[rows])
+
+    return _chosen(edges, is_inside, edges.columns.get("weight"))
 
 
 def smallest_senders(g: Operators, edges: Adjacency) -> Array:

@@ -25,6 +25,11 @@ from sparkgraph.programs.combine import Messages, combine
 from sparkgraph.programs.operators import Adjacency
 from sparkgraph.values.arrays import Array, batches, distinct
 
+#: Arrays by local index, of which the first has the distances. Where weights may be negative, two
+#: more follow: the number of edges on each path, and the position of a vertex that it has passed,
+#: renewed whenever that number doubles.
+Labels = tuple[Array, ...]
+
 #: Edges are followed in batches of about this many, whose arrays stay in the processor's cache.
 BATCH_EDGES = 1 << 17
 #: A step follows about this share of all edges at most, or a batch if that is more.
@@ -36,15 +41,11 @@ _SAMPLES = 256
 
 @dataclass
 class Relaxation:
-    """Changes ``labels`` in place: arrays by local index, of which the first has the distances.
-
-    Where weights may be negative, two more follow: the number of edges on each path, and the
-    position of a vertex that it has passed, renewed whenever that number doubles.
-    """
+    """Lowers ``labels`` in place. ``positions`` has each local index's place in the graph."""
 
     edges: Adjacency
     sums: Weights
-    labels: tuple[Array, ...]
+    labels: Labels
     positions: Array
     vertex_count: int
 
@@ -106,7 +107,7 @@ class Relaxation:
 
 
 def went_round(
-    labels: tuple[Array, ...], vertices: Array | slice, positions: Array, vertex_count: int
+    labels: Labels, vertices: Array | slice, positions: Array, vertex_count: int
 ) -> Array:
     """Which of some masters or hubs have a path that is shorter for going round a cycle.
 

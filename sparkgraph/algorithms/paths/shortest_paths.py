@@ -116,6 +116,7 @@ def paths(
     predecessor = smallest_senders(g, tight)
     tight_count, ends = g.aggregate(add, *_counts(block, tight, sums, distance, roots))
     if tight_count > ends:  # Some paths tie. Those with the fewest edges win.
+        del predecessor
         hops = np.where(roots, 0, np.inf) if known_hops is None else known_hops(tight, roots)
         search(g, hops, tight, tight_count)
         predecessor = smallest_senders(g, tight_edges(tight, hops))
