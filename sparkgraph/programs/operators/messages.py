@@ -90,6 +90,11 @@ def for_masters(block: Subgraph, arrays: Sequence[Array], changed: Array) -> ByB
     return outbox
 
 
+@local
+def masters_and_hubs(block: Subgraph, vertices: Array) -> Array:
+    return np.asarray(vertices[block.is_master(vertices) | np.isin(vertices, block.hubs)])
+
+
 def update_masters(
     block: Subgraph,
     ufunc: np.ufunc,
@@ -98,8 +103,7 @@ def update_masters(
     inbox: ByBlock,
     of_hubs: Sequence[Array] | None,
 ) -> Array:
-    hubs = block.hubs
-    updated = [changed[block.is_master(changed) | np.isin(changed, hubs)]]
+    hubs, updated = block.hubs, [changed]
     if of_hubs is not None:
         updated.append(hubs[_differs([each[hubs] for each in arrays], of_hubs)])
     for number, (slots, fields) in inbox.items():

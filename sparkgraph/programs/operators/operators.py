@@ -102,8 +102,8 @@ class Operators:
         if self.has_hubs:
             shares = [each[block.hubs] for each in arrays]
             of_hubs = self._run.all_reduce(partial(messages.combined, ufunc), shares)
-        inbox = self.exchange(outbox)
-        update = messages.update_masters, block, ufunc, arrays, changed, inbox, of_hubs
+        inbox, staying = self.exchange(outbox), messages.masters_and_hubs(block, changed)
+        update = messages.update_masters, block, ufunc, arrays, staying, inbox, of_hubs
         return self._delivered(update, arrays, changed)
 
     def send(self, to: Array, *fields: Any) -> tuple[Any, ...]:
