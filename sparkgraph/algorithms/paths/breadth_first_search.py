@@ -11,7 +11,7 @@ from pyspark.sql import DataFrame
 from sparkgraph.algorithms import neighbors
 from sparkgraph.algorithms.neighbors import NONE
 from sparkgraph.algorithms.paths.predecessors import NOBODY, smallest_senders, tight_edges
-from sparkgraph.algorithms.paths.search import at_sources, search
+from sparkgraph.algorithms.paths.search import rows_of, search
 from sparkgraph.graph import Graph, operation
 from sparkgraph.programs.operators import Columns, OperatorProgram, Operators, local
 from sparkgraph.programs.sources import Sources, required
@@ -44,10 +44,12 @@ def breadth_first_search(graph: Graph, source: Any) -> DataFrame:
 
 
 def _depths(sources: Sources, g: Operators) -> Columns:
-    depth = at_sources(g.block, sources)
-    search(g, depth, g.block.edges, g.edge_count)
-    predecessor = smallest_senders(g, tight_edges(g.block.edges, depth))
-    return _columns(depth[g.block.own], predecessor[g.block.own])
+    block = g.block
+    depth = search(g, (rows_of(block, sources), 0), block.edges, g.edge_count)
+    tight, depth = tight_edges(block.edges, depth), depth[block.own]
+    predecessor = smallest_senders(g, tight)
+    del tight
+    return _columns(depth, predecessor[block.own])
 
 
 @local

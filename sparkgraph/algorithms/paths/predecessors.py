@@ -59,9 +59,7 @@ def smallest_senders(g: Operators, edges: Adjacency) -> Array:
 @local
 def _smallest_senders(block: Subgraph, edges: Adjacency) -> Array:
     smallest, senders = block.full(NOBODY), np.repeat(block.positions, np.diff(edges.first))
-    smallest[edges.targets[::-1]] = senders[
-        ::-1
-    ]  # The last value for an index stays.
+    smallest[edges.targets[::-1]] = senders[::-1]  # The last value for an index stays.
     return smallest
 
 

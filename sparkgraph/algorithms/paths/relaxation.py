@@ -20,15 +20,11 @@ from scipy import sparse
 from scipy.sparse import csgraph
 
 from sparkgraph.algorithms.neighbors import weights_of
+from sparkgraph.algorithms.paths.labels import Labels
 from sparkgraph.algorithms.weights import Weights
 from sparkgraph.programs.combine import Messages, combine
 from sparkgraph.programs.operators import Adjacency
 from sparkgraph.values.arrays import Array, batches, distinct
-
-#: Arrays by local index, of which the first has the distances. Where weights may be negative, two
-#: more follow: the number of edges on each path, and the position of a vertex that it has passed,
-#: renewed whenever that number doubles.
-Labels = tuple[Array, ...]
 
 #: Edges are followed in batches of about this many, whose arrays stay in the processor's cache.
 BATCH_EDGES = 1 << 17
@@ -44,7 +40,6 @@ class Relaxation:
     """Lowers ``labels`` in place. ``positions`` has each local index's place in the graph."""
 
     edges: Adjacency
-    sums: Weights
     labels: Labels
     positions: Array
     vertex_count: int
@@ -54,24 +49,21 @@ class Relaxation:
 
         It stops early at a negative cycle.
         """
-        distance, edge_count = self.labels[0], len(self.edges.targets)
+        labels, distance, edge_count = self.labels, self.labels.distance, len(self.edges.targets)
         for step in itertools.count():
             counts = self.edges.counts(frontier)
             frontier, counts = frontier[counts > 0], counts[counts > 0]
             if budget <= 0 or not len(frontier):
                 break
-            if len(self.labels) > 1:
-                self.sums.check(distance[frontier])
-                if went_round(self.labels, frontier, self.positions, self.vertex_count).any():
+            if labels.signed:
+                labels.sums.check(distance[frontier])
+                if labels.went_round(frontier, self.positions, self.vertex_count).any():
                     break
-                now = np.ones(len(frontier), bool)
             elif distance.dtype == float and step >= SHALLOW + edge_count // EDGES_PER_STEP:
                 self._dijkstra(frontier)
                 return frontier[:0]
-            else:
-                now = _nearest(
-                    distance[frontier], counts, max(STEP_SHARE * edge_count, BATCH_EDGES)
-                )
+            wanted = math.inf if labels.signed else max(STEP_SHARE * edge_count, BATCH_EDGES)
+            now = _nearest(distance[frontier], counts, wanted)
             senders, counts = frontier[now], counts[now]
             lowered = [self._follow(senders[n], counts[n]) for n in batches(counts, BATCH_EDGES)]
             frontier = distinct(np.concatenate([frontier[~now], *lowered]), len(distance))
@@ -80,42 +72,28 @@ class Relaxation:
 
     def _follow(self, senders: Array, counts: Array) -> Array:
         """Relax the edges of some vertices. Gives the ends that were lowered, with repeats."""
-        distance, rows = self.labels[0], self.edges.rows(senders, counts)
+        labels, distance, rows = self.labels, self.labels.distance, self.edges.rows(senders, counts)
         far = self.edges.targets[rows]
-        offers = extended(self.edges, self.sums, distance[senders], counts, rows)
+        offers = extended(self.edges, labels.sums, distance[senders], counts, rows)
         shorter = np.flatnonzero(offers < distance.take(far))
         far, offers = far[shorter], offers[shorter]
-        if len(self.labels) == 1:
+        if not labels.signed:
             np.minimum.at(distance, far, offers)
             return np.asarray(far)
-        near = np.repeat(senders, counts)[shorter]
-        hops, passed = (each[near] for each in self.labels[1:])
+        _, hops, passed = labels[near := np.repeat(senders, counts)[shorter]]
         passed = np.where(hops & (hops - 1), passed, self.positions[near])
         far, best = combine(np.minimum, Messages(far, (offers, hops + 1, passed)), len(distance))
-        for values, new in zip(self.labels, best, strict=True):
-            values[far] = new
+        labels[far] = best
         return far
 
     def _dijkstra(self, frontier: Array) -> None:
         """Search from a new vertex, which has an edge to each of the frontier, of its distance."""
-        edges, distance = self.edges, self.labels[0]
+        edges, distance = self.edges, self.labels.distance
         lengths = np.append(weights_of(edges), distance[frontier])
         targets = np.append(edges.targets, frontier.astype(np.int32))
         size, first = len(distance), np.append(edges.first, len(targets))
         matrix = sparse.csr_matrix((lengths, targets, first), (size + 1, size + 1))
         np.minimum(distance, csgraph.dijkstra(matrix, indices=size)[:size], out=distance)
-
-
-def went_round(
-    labels: Labels, vertices: Array | slice, positions: Array, vertex_count: int
-) -> Array:
-    """Which of some masters or hubs have a path that is shorter for going round a cycle.
-
-    A path that improves the very vertex that it passed shows this long before the sure sign: as
-    many edges as the graph has vertices.
-    """
-    _, hops, passed = labels
-    return np.asarray((passed[vertices] == positions[vertices]) | (hops[vertices] >= vertex_count))
 
 
 def adjacency(first: Array, targets: Array, weights: pa.Array | None) -> Adjacency:

@@ -25,7 +25,7 @@ from sparkgraph.algorithms.paths.predecessors import (
     tight_edges,
     tree_edges,
 )
-from sparkgraph.algorithms.paths.search import at_sources
+from sparkgraph.algorithms.paths.search import rows_of
 from sparkgraph.algorithms.paths.shortest_paths import afresh, lengths, paths
 from sparkgraph.algorithms.sums import Exact
 from sparkgraph.algorithms.weights import UNWEIGHTED, Weights, retrying
@@ -104,22 +104,25 @@ def repair(sources: Sources, weights: Weights | None, directed: bool) -> Operato
 
 
 def _repair(sources: Sources, sums: Weights, g: Operators) -> Columns:
-    block, roots = g.block, at_sources(g.block, sources) == 0
-    distance, predecessor = _old(block, sums, roots, g.request(*_named(block), _locate, block))
+    block, roots = g.block, rows_of(g.block, sources)
+    named = block.columns["predecessor"].drop_null()
+    positions = g.request(local(ids.owners)(named, block.bounds), [named], _locate, block)
+    distance, predecessor = _old(block, sums, roots, positions)
+    del named, positions
     g.sync_mirrors((distance, predecessor))
-    known_hops = partial(_hops, g, predecessor)
-    distance[known_hops(tight_edges(block.edges, distance, sums), roots) == np.inf] = np.inf
-    return paths(g, sources, sums, distance, known_hops)
+    intact = partial(_intact, g, predecessor)
+    rows = intact(tight_edges(block.edges, distance, sums), roots)[0]
+    distance = distance[block.own][rows]
+    return paths(g, sources, sums, (rows, distance), intact)
 
 
-def _hops(g: Operators, predecessor: Array, tight: Adjacency, roots: Array) -> Array:
-    """How many edges each old path has, if all are tight and it begins at a root; else infinity.
-
-    Mirrors get the numbers too.
-    """
+def _intact(
+    g: Operators, predecessor: Array, tight: Adjacency, roots: Array
+) -> tuple[Array, Array]:
+    """The rows whose old paths begin at a root and have only tight edges; and their hops."""
     block = g.block
-    held = smallest_senders(g, tree_edges(block, tight, predecessor))
-    earlier, hops = _last_edges(block, held[block.own], roots[block.own])
+    held = smallest_senders(g, tree_edges(block, tight, predecessor))[block.own]
+    earlier, hops = _last_edges(block, held, roots)
     if g.fits(VERTEX_BYTES * g.vertex_count):
         hops = g.in_one_task(_depths, earlier, hops)[1]
     else:
@@ -130,15 +133,15 @@ def _hops(g: Operators, predecessor: Array, tight: Adjacency, roots: Array) -> A
                 break
             _jump(earlier, hops, rising, further)
         hops[rising] = np.inf  # These go round in a circle.
-    hops = block.by_local_index(hops)
-    g.sync_mirrors(hops)
-    return hops
+    rows = np.flatnonzero(hops < np.inf)
+    return rows, hops[rows]
 
 
 @local
 def _last_edges(block: Subgraph, held: Array, roots: Array) -> tuple[Array, Array]:
     """An earlier vertex on each path, and how far back it is: 0 at a root, infinite at a gap."""
-    hops = np.where(roots, 0, np.where(held == NOBODY, np.inf, 1))
+    hops = np.where(held == NOBODY, np.inf, 1)
+    hops[roots] = 0
     return np.where(hops == 1, held, block.masters), hops
 
 
@@ -155,12 +158,6 @@ def _depths(earlier: Array, hops: Array) -> tuple[Array, Array]:
     return vertices, csgraph.dijkstra(forest, indices=np.flatnonzero(hops == 0), min_only=True)
 
 
-def _named(block: Subgraph) -> tuple[Array, list[pa.Array]]:
-    """The blocks of the old predecessors, and their ids."""
-    named = block.columns["predecessor"].drop_null()
-    return local(ids.owners)(named, block.bounds), [named]
-
-
 def _locate(block: Subgraph, named: pa.Array) -> Array:
     return ids.find(named, block.ids) + block.start
 
@@ -171,5 +168,5 @@ def _old(block: Subgraph, sums: Weights, roots: Array, positions: Array) -> tupl
     old, predecessor = block.columns, block.full(NOBODY)
     distance = block.by_local_index(sums.from_doubles(old["distance"].fill_null(np.inf).to_numpy()))
     predecessor[block.own][old["predecessor"].is_valid().to_numpy(False)] = positions
-    distance[roots] = 0
+    distance[block.own][roots] = 0
     return distance, predecessor

@@ -19,7 +19,7 @@ from sparkgraph.algorithms.paths.predecessors import (
     tight_edges,
     tree_edges,
 )
-from sparkgraph.algorithms.paths.search import NegativeCycle, at_sources, search
+from sparkgraph.algorithms.paths.search import NegativeCycle, rows_of, search
 from sparkgraph.algorithms.sums import Exact, Generous, summed
 from sparkgraph.algorithms.weights import (
     ANY,
@@ -31,7 +31,14 @@ from sparkgraph.algorithms.weights import (
     retrying,
 )
 from sparkgraph.graph import Graph, operation
-from sparkgraph.programs.operators import Columns, OperatorProgram, Operators, Subgraph, local
+from sparkgraph.programs.operators import (
+    Adjacency,
+    Columns,
+    OperatorProgram,
+    Operators,
+    Subgraph,
+    local,
+)
 from sparkgraph.programs.sources import Sources, required
 from sparkgraph.values.arrays import Array
 from sparkgraph.values.conversion import show
@@ -95,36 +102,37 @@ def afresh(graph: Graph, sources: Sources, weights: Weights | None) -> DataFrame
 
 
 def _from_sources(sources: Sources, sums: Weights, g: Operators) -> Columns:
-    return paths(g, sources, sums, at_sources(g.block, sources, sums))
+    return paths(g, sources, sums, (rows_of(g.block, sources), sums.zero))
 
 
 def paths(
     g: Operators,
     sources: Sources,
     sums: Weights,
-    distance: Array,
-    known_hops: Callable[[Any, Array], Array] | None = None,
+    starts: tuple[Array, Any],
+    known_hops: Callable[[Adjacency, Array], tuple[Array, Array]] | None = None,
 ) -> Columns:
-    """The shortest paths, given the lengths of some paths.
+    """The shortest paths, given some rows and the length of a path to each.
 
-    ``known_hops(tight, roots)`` may say how many edges some paths along the tight edges have.
+    ``known_hops(tight, roots)`` may give the like for paths of tight edges that each count 1.
     """
     block = g.block
     signed = not sums.rounds and g.aggregate(or_, _has_negative(block))
-    search(g, distance, block.edges, g.edge_count, sums, signed=signed)
-    tight, roots = tight_edges(block.edges, distance, sums), _roots(block, sources, sums, distance)
+    distance = search(g, starts, block.edges, g.edge_count, sums, signed=signed)
+    tight, distance = tight_edges(block.edges, distance, sums), distance[block.own]
+    roots, ends = _roots_and_ends(sums, distance, rows_of(block, sources))
     predecessor = smallest_senders(g, tight)
-    tight_count, ends = g.aggregate(add, *_counts(block, tight, sums, distance, roots))
+    tight_count, ends = g.aggregate(add, tight.targets.size, ends)
     if tight_count > ends:  # Some paths tie. Those with the fewest edges win.
         del predecessor
-        hops = np.where(roots, 0, np.inf) if known_hops is None else known_hops(tight, roots)
-        search(g, hops, tight, tight_count)
-        predecessor = smallest_senders(g, tight_edges(tight, hops))
+        starts = (roots, 0) if known_hops is None else known_hops(tight, roots)
+        tight = tight_edges(tight, search(g, starts, tight, tight_count))
+        predecessor = smallest_senders(g, tight)
     if isinstance(sums, Generous):  # It has chosen the paths. Add up what they truly weigh.
         g.sync_mirrors(predecessor)
-        sums, distance = Exact.like(sums), np.where(roots, sums.zero, sums.infinity)
-        search(g, distance, tree_edges(block, block.edges, predecessor), ends, sums)
-    return _columns(block, sums, distance[block.own], predecessor[block.own])
+        sums, tree = Exact.like(sums), tree_edges(block, block.edges, predecessor)
+        distance = search(g, (roots, sums.zero), tree, ends, sums)[block.own]
+    return _columns(block, sums, distance, predecessor[block.own])
 
 
 @local
@@ -133,19 +141,11 @@ def _has_negative(block: Subgraph) -> bool:
 
 
 @local
-def _roots(block: Subgraph, sources: Sources, sums: Weights, distance: Array) -> Array:
-    """Where paths begin: at the sources, unless a negative path leads to one from another."""
-    return np.asarray((at_sources(block, sources) == 0) & (distance == sums.zero))
-
-
-@local
-def _counts(
-    block: Subgraph, tight: Any, sums: Weights, distance: Array, roots: Array
-) -> tuple[int, int]:
-    """How many edges are tight, and how many masters need one."""
-    reached = distance[block.own] < sums.infinity
-    sums.check(distance[block.own], reached)
-    return len(tight.targets), int(reached.sum() - roots.sum())
+def _roots_and_ends(sums: Weights, distance: Array, sources: Array) -> tuple[Array, int]:
+    """The sources to which no negative path leads, and how many other masters have a path."""
+    reached, roots = distance < sums.infinity, sources[distance[sources] == sums.zero]
+    sums.check(distance, reached)
+    return roots, int(reached.sum()) - len(roots)
 
 
 @local
