@@ -70,8 +70,8 @@ class BlockPlan:
         wanted = load.blocks(budget) / BLOCKS_PER_TASK
         tasks = 1 if blocks == 1 else _round_up(wanted, inputs.cores)
         room = budget // memory.finer()
-        if inputs.settings.blocks:  # No task should hold much more than one of those.
-            room = min(room, max(load.whole // blocks, memory.LEAST_TASK_BYTES))
+        if inputs.settings.blocks:  # As in any plan, a block takes half the room of a task.
+            room = min(room, 2 * max(load.whole // blocks, memory.LEAST_TASK_BYTES))
         cores = jvm.local_cores(inputs.spark) or 1
         return cls(chunks, min(numbers, default=0), builder, tasks, room, cores)
 
