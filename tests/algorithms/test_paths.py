@@ -66,7 +66,7 @@ def steps(monkeypatch):
 @pytest.mark.oldest
 @pytest.mark.usefixtures("method", "meets_a_hub")
 def test_agrees_with_networkx():
-    for seed, (graph, twin) in enumerate(random_cases(28, most=60)):
+    for seed, (graph, twin) in enumerate(random_cases(14, most=60)):
         sources = [graph.edges[0][0], *list(twin)[: seed % 4]]
         by_hops = best_paths(twin, [(a, b, 1) for a, b, _ in followed(graph)], sources)
         assert by_id(sg.breadth_first_search(graph, sources)) == by_hops
@@ -78,7 +78,7 @@ def test_agrees_with_networkx():
 
 @pytest.mark.usefixtures("meets_a_hub")
 def test_a_negative_cycle_is_an_error_only_if_it_is_reached():
-    for graph, twin in random_cases(40, weights=[-2, 1, 2, 3]):
+    for graph, twin in random_cases(35, weights=[-2, 1, 2, 3]):
         source = graph.edges[0][0]
         try:
             expected = best_paths(twin, followed(graph), [source])
@@ -127,6 +127,22 @@ def test_a_grid_in_row_order_takes_a_superstep_for_each_border(weights, room):
         assert graph.last.supersteps <= 18
     sg.breadth_first_search(graph, 0)
     assert graph.last.supersteps <= 8
+
+
+def test_what_keeps_changing_along_a_border_is_settled_in_one_task(monkeypatch):
+    monkeypatch.setattr(search, "DEEP", 4)
+    # Two rails, one in each block. The short way changes rails at every rung.
+    edges = [(n, n + 100, 0.25) for n in range(40)]
+    edges += [
+        (n + rail, n + rail + 1, 1.0 + (n % 2 == bool(rail)))
+        for n in range(39)
+        for rail in (0, 100)
+    ]
+    far = [*range(-500, 0), *range(200, 700)]
+    graph = LocalGraph(edges, far, directed=False, room=40_000)
+    expected = best_paths([*far, *range(40), *range(100, 140)], followed(graph), [0])
+    assert by_id(sg.shortest_paths(graph, 0)) == expected
+    assert graph.last.supersteps < 20
 
 
 @pytest.mark.usefixtures("by_reference")

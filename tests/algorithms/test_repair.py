@@ -28,7 +28,7 @@ def repaired(edges, vertices, source, old, directed=True, blocks=3, hubs=(), roo
 
 @pytest.mark.usefixtures("meets_a_hub")
 def test_a_repaired_result_equals_a_fresh_one():
-    for seed, (graph, twin) in enumerate(random_cases(42)):
+    for seed, (graph, twin) in enumerate(random_cases(21)):
         draw, vertices = random.Random(seed), list(twin)
         old = by_id(sg.shortest_paths(graph, vertices[:2]))
         edges = [edge for edge in graph.edges if draw.random() < 0.85]

@@ -34,7 +34,7 @@ EDGES_PER_SUPERSTEP = 1 << 20
 EDGE_BYTES, VERTEX_BYTES, INDEX_BYTES = 26, 80, 5
 #: A graph that does not fit it is deep after so many supersteps, and again at twice as many. The
 #: task then gets the vertices that the last few have lowered.
-DEEP, RECENT = 14, 2
+DEEP, RECENT = 16, 2
 #: A block with more mirrors than this share of its masters will soon hear of shorter paths, so in
 #: a superstep it follows only a share of its edges.
 MANY_MIRRORS, SUPERSTEP_SHARE = 1 / 4, 1 / 4
@@ -84,7 +84,7 @@ def search(
 
 
 @local
-def rows_of(block: Subgraph, sources: Sources) -> Array:
+def rows_of(block: Any, sources: Sources) -> Array:
     """The rows of the sources that a block has."""
     return sources.find(block)[1]
 
