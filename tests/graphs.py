@@ -42,7 +42,7 @@ class LocalGraph:
     def supersteps(self, kernel):
         """Several blocks pass their records through rows, as on a cluster."""
         ends = sorted({end for edge in self.edges for end in edge[:2] if end in self.hubs})
-        hubs = pa.array(ends) if ends and kernel.spreads_hubs else None
+        hubs = pa.array(ends) if ends and kernel.spreads_hubs and self.blocks > 1 else None
         kernel.room, kernel.cores = self.room, 2
         self.exchange = ThroughRows() if self.blocks > 1 else InProcess()
         self.steps = self.tiny.supersteps(kernel, self.blocks, hubs, self.exchange)

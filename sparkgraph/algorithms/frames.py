@@ -103,16 +103,11 @@ def require_like_ids(frame: DataFrame, name: str, id_type: DataType) -> DataType
     )
 
 
-def labels_by_vertex(graph: Graph, given: Any, name: str, store: Store) -> DataFrame:
-    """``id`` and ``label`` of every vertex, from a vertex column's name, a DataFrame or a dict.
-
-    NaN is no label, as it is no id.
-    """
-    return labels_and_joins(graph, given, name, store)[0]
-
-
 def labels_and_joins(graph: Graph, given: Any, name: str, store: Store) -> tuple[DataFrame, Joins]:
-    """:func:`labels_by_vertex`, and the joins for frames with at most a row for each vertex."""
+    """``id`` and ``label`` of every vertex, and the joins for frames of no more rows than that.
+
+    They are given as a vertex column's name, a DataFrame or a dict. NaN is no label, as it is no id.
+    """
     if isinstance(given, str):
         labels = _vertex_column(graph, require_column(given, graph.vertex_columns, "vertices"))
         joins = Joins.over(store, labels)

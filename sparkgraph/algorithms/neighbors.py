@@ -27,7 +27,7 @@ def view(direction: str, weights: Weights | None, *, loops: bool = True) -> View
 def simple_view(direction: str, weights: Weights | None = None) -> View:
     """A view with no loops and one edge to each neighbour, in id order.
 
-    It has the least ``weight``. Without weights, ``mutual`` says that edges lead both ways.
+    It has the least ``weight``.
     """
     return replace(view(direction, weights), simple=True)
 
@@ -56,44 +56,6 @@ def largest_weight(edges: Adjacency) -> float:
     parts = [edges] if edges.hubs is None else [edges, edges.hubs.edges]
     weighted = (weights_of(part) for part in parts if "weight" in part.columns)
     return max((float(each.max(initial=0)) for each in weighted), default=0.0)
-
-
-def adjacent(block: Block, local: Array) -> Array:
-    """The masters next to some local indices, once for each edge. The view must be two-way."""
-    edges = block.edges
-
-    def reversed_edges() -> tuple[Array, Array]:
-        if len(edges.positions) == len(block):
-            return edges.first, edges.targets
-        first, _, senders = group(edges.targets, len(edges.positions), edges.senders())
-        return first, senders
-
-    first, senders = block.memo("reversed edges", reversed_edges)
-    return np.asarray(senders[ranges(first[local], first[local + 1] - first[local])])
-
-
-def tally(counts: Array, labels: Array, weights: Array) -> tuple[Array, Array, Array]:
-    """Add up weights by label, for rows of ``counts`` entries each. It changes its arguments.
-
-    The answer has a row number, a label and a sum for each pair that occurs, in that order.
-    """
-    if weights.dtype == object:  # Python's decimals, which SciPy does not add.
-        rows = np.repeat(np.arange(len(counts)), counts)
-        order = np.lexsort((labels, rows))
-        firsts = np.flatnonzero(begins_run(rows) | begins_run(labels[order]))
-        return rows[firsts], labels[order[firsts]], add_runs(weights[order], firsts)
-    shape = len(counts), int(labels.max(initial=0)) + 1
-    sums = sparse.csr_matrix((weights, labels, offsets(counts)), shape=shape)
-    sums.sum_duplicates()
-    return np.repeat(np.arange(len(counts)), np.diff(sums.indptr)), sums.indices, sums.data
-
-
-def first_best(rows: Array, scores: Array) -> Array:
-    """For each of the ascending rows that occurs, the index of its first highest score."""
-    firsts = np.flatnonzero(begins_run(rows))
-    highest = np.repeat(np.maximum.reduceat(scores, firsts), np.diff(firsts, append=len(rows)))
-    best = np.flatnonzero(scores == highest)
-    return np.asarray(best[begins_run(rows[best])])
 
 
 def scramble(numbers: Array, seed: int) -> Array:

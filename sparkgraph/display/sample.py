@@ -12,6 +12,7 @@ from typing import Any
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
+from sparkgraph.engine.state.store import FEW_ROWS, compact
 from sparkgraph.errors import ArgumentError
 from sparkgraph.graph import Graph
 from sparkgraph.session.failures import surfacing
@@ -31,15 +32,16 @@ class Sample:
 
 def take(graph: Graph, values: DataFrame | None, limit: int, seed: int) -> Sample:
     """Collect a sample of at most ``limit`` vertices. ``values`` has ``id`` and ``value``."""
-    vertices, edges = graph.vertices.select("id"), graph.edges.select("src", "dst")
+    edges, vertices = graph.edges.select("src", "dst"), graph.vertices.select("id")
     with surfacing():
         if graph.vertex_count > limit:
             chosen = _grow(vertices, edges, limit, seed)
             vertices = vertices.where(_among("id", chosen))
             edges = edges.where(_among("src", chosen) & _among("dst", chosen))
-        ids = [id for (id,) in vertices.orderBy("id").collect()]
+        ids = [id for (id,) in compact(vertices, graph.vertex_count).orderBy("id").collect()]
         index = {repr(id): number for number, id in enumerate(ids)}  # Binary may not be hashable.
-        pairs = [(index[repr(src)], index[repr(dst)]) for src, dst in edges.distinct().collect()]
+        edges = edges if graph.edge_count <= FEW_ROWS else edges.distinct()
+        pairs = {(index[repr(src)], index[repr(dst)]) for src, dst in edges.collect()}
         found = {} if values is None else _values_of(vertices, values, len(ids))
     return Sample(ids, [found.get(key) for key in index], sorted(pairs))
 
@@ -71,7 +73,7 @@ def _values_of(vertices: DataFrame, values: DataFrame, count: int) -> dict[str, 
     drawn = F.broadcast(vertices.toDF("vertex"))
     joined = values.join(drawn, F.col("id") == F.col("vertex"), "inner")
     found: dict[str, Any] = {}
-    for id, value in joined.select("vertex", "value").limit(count + 1).collect():
+    for id, value in joined.select("vertex", "value").orderBy("vertex").limit(count + 1).collect():
         if repr(id) in found:
             raise ArgumentError(f"color has several rows for {id!r}. Give it one for each vertex.")
         found[repr(id)] = value

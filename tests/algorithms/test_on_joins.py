@@ -145,8 +145,7 @@ def test_seeds_from_a_column_with_ties_to_the_smallest_label(spark):
         assert by_id(sg.label_propagation(graph, seeds="value")) == kinds | {2: "ant"}
 
 
-def test_block_joins_give_what_the_same_blocks_give_in_one_process(spark, monkeypatch):
-    monkeypatch.setattr(louvain, "SMALL_LEVEL", 10**9)
+def test_block_joins_give_what_the_same_blocks_give_in_one_process(spark):
     edges = [(1, 3), (3, 4), (4, 1), (2, 4), (2, 2)]
     with sg.testing.graph(spark, edges, [9], blocks=2) as graph:
         for algorithm in (

@@ -27,6 +27,7 @@ def smallest_connected(g: Operators, kept: Array | None = None) -> Array:
     """For each master, the smallest position that the edges, or the ``kept`` ones, join it to."""
     parent, linked, to = _forest(g.block, kept)
     moved = parent < g.masters[:1]
+    del kept
     while pending := g.iterate(linked, moved):
         if g.fits(LINK_BYTES * (pending + 2 * g.vertex_count)):
             return g.in_one_task(_roots, parent, linked, to)[1]

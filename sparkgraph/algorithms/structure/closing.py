@@ -13,8 +13,7 @@ import pyarrow as pa
 from scipy import sparse
 
 from sparkgraph.algorithms.structure import ranked_lists
-from sparkgraph.programs.operators import EdgeList, Subgraph, local
-from sparkgraph.programs.operators.messages import concatenated
+from sparkgraph.programs.operators import EdgeList, Subgraph, concatenated, local
 from sparkgraph.values import ids, threads
 from sparkgraph.values.arrays import Array, batches, begins_run, distinct, group, offsets, ranges
 

@@ -12,6 +12,7 @@ import numpy as np
 from pyspark.sql import DataFrame
 
 from sparkgraph.algorithms import neighbors
+from sparkgraph.algorithms.communities.tallies import tally
 from sparkgraph.algorithms.structure.peeling import peel
 from sparkgraph.graph import Graph, operation
 from sparkgraph.programs.operators import (
@@ -73,8 +74,7 @@ def _cores(g: Operators) -> Columns:
         floor = floors.min()
     found = np.zeros_like(g.masters)
     if edge_count:
-        rest = block.edge_list(_above(block, core, floor) if rounds else None)
-        rows, cores = g.in_one_task(_finish, rest, vertex_count=g.vertex_count)
+        rows, cores = g.in_one_task(_finish, block.edge_list(_above(block, core, floor) if rounds else None), vertex_count=g.vertex_count)
         found[rows] = cores
     return {"core": np.maximum(found, np.minimum(core[block.own], floor))}
 
@@ -96,7 +96,7 @@ def _around_hubs(block: Subgraph, core: Array) -> tuple[Array, Array, Array]:
     """The hubs' positions, the estimates of their neighbours here, and how many have each."""
     edges, counts = block.edges, block.edges.counts(block.hubs)
     around = core[edges.targets[edges.indices(block.hubs, counts)]]
-    hubs, estimates, many = neighbors.tally(counts, around, np.ones(len(around), np.int32))
+    hubs, estimates, many = tally(counts, around, np.ones(len(around), np.int32))
     return block.positions[block.hubs[hubs]], estimates, many
 
 

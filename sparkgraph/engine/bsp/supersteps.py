@@ -33,7 +33,7 @@ class BlockSupersteps:
         self.exchange, self.layout, self._kernel = exchange, layout, kernel
         self._sent = pickled or kernel
         self._runs_ahead, self._is_started, self._finished = exchange.is_costly, True, False
-        self._is_alone = len(layout.starts) == 2 and not (exchange.is_costly or layout.hub_sums)
+        self._is_alone = len(layout.starts) == 2 and not exchange.is_costly
 
     def start(self) -> Totals:
         self.output, self._is_started = Output(self.exchange.stored), False

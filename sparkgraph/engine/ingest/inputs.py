@@ -16,7 +16,7 @@ from sparkgraph.engine.ingest.guards import Guard
 from sparkgraph.engine.ingest.snapshot import Snapshot
 from sparkgraph.engine.state import memory
 from sparkgraph.engine.state.places import Places
-from sparkgraph.engine.state.store import Kept, Store
+from sparkgraph.engine.state.store import Kept, Store, compact
 from sparkgraph.session import jvm
 from sparkgraph.session.failures import surfacing
 from sparkgraph.settings import Settings
@@ -141,7 +141,8 @@ class Inputs:
     def _ends(self) -> DataFrame:
         """A column ``id`` that names every end of an edge, from the form that is quickest."""
         counted: Kept | None = self._prepared.get("degrees")
-        return self.edges.ids() if counted is None else counted.frame.select("id")
+        ends = self.edges.ids() if counted is None else counted.frame.select("id")
+        return compact(ends, self.edges.count())
 
     def _all_vertices(self) -> Kept:
         unlisted = self._check()
@@ -164,6 +165,7 @@ class Inputs:
     def _compare(self, listed: Snapshot) -> bool:
         mentions = listed.rows().frame.select("id", F.lit(1).alias("listed"))
         mentions = mentions.union(self._ends().select("id", F.lit(0).alias("listed")))
+        mentions = compact(mentions, listed.count() + self.edges.count())
         counts = mentions.groupBy("id").agg(F.sum("listed").alias("listed"))
         first = [
             F.min(F.when(test, F.col("id"))) for test in (counts.listed > 1, counts.listed == 0)

@@ -4,6 +4,7 @@ from sparkgraph.engine.blocks.block import Adjacency
 from sparkgraph.engine.blocks.chunks import Chunk
 from sparkgraph.engine.blocks.view import View
 from sparkgraph.programs.operators.lazy import local
+from sparkgraph.programs.operators.messages import concatenated
 from sparkgraph.programs.operators.operators import Operators
 from sparkgraph.programs.operators.program import Columns, OperatorProgram
 from sparkgraph.programs.operators.subgraph import EdgeList, Subgraph
@@ -17,5 +18,6 @@ __all__ = [
     "Operators",
     "Subgraph",
     "View",
+    "concatenated",
     "local",
 ]

@@ -142,6 +142,7 @@ class Operators:
         positions and fields, which are delivered as by :meth:`send`. It may use the idle cores.
         """
         inbox, solve = self.exchange({0: parts}), partial(function, **options)
+        del parts  # Or the blocks would store what they have sent.
         outbox = messages.solve(self._run.place, solve, inbox, self._run.cores)
         return self._unpacked(self.exchange(outbox), results_of(function))
 
@@ -163,7 +164,9 @@ class Operators:
         repeats: Array | None,
     ) -> Any:
         outbox, order = messages.address(self._run.place, owners, fields)
-        responses = self.exchange(messages.respond(answer, given, self.exchange(outbox)))
+        requests = self.exchange(outbox)
+        del owners, fields, outbox
+        responses = self.exchange(messages.respond(answer, given, requests))
         return self._recorder.on_arrival(messages.in_order, order, repeats, responses)
 
     def _unpacked(self, inbox: ByBlock, count: int, sent: int | None = None) -> tuple[Any, ...]:

@@ -93,7 +93,7 @@ class OperatorProgram(BlockProgram, Kernel):
         with threads.allowed(self.cores if len(block.starts) == 2 else 1):
             _run(step.totals["calls"], state.variables, step.totals["kept"])
         state.outbox, state.result = channels.outbox, channels.result
-        return Gathered(state, channels.active, channels.partials)
+        return Gathered(state, int(channels.active), channels.partials)
 
     @np.errstate(over="ignore")  # The algorithms look for infinite sums themselves.
     def merge(self, partials: Iterable[Totals]) -> Totals:

@@ -20,7 +20,8 @@ class Subgraph:
 
     A *local index* numbers masters and mirrors together in id order, a *row* the masters alone, and
     a *position* all vertices of the graph. Each edge lies in one block: with the master that it
-    leaves, or, if it leaves a hub, in any. Every block has a local index for every hub.
+    leaves; if it leaves a hub, with the master that it enters; and between hubs, in any. Every
+    block has a local index for every hub.
 
     ``ids``, ``columns`` and the degrees are by row. ``starts`` has each block's first position and
     then the vertex count, and ``bounds`` the first id of each block but the first.
