@@ -65,6 +65,14 @@ class Operators:
         totals = self._run.aggregate(merges, values)
         return totals[0] if len(values) == 1 else totals
 
+    def all_reduce(self, merge: Merge, value: Any) -> Any:
+        """Like :meth:`aggregate`, but for the blocks: it is lazy, and arrives as exchanges do."""
+        return self._run.all_reduce(merge, value)
+
+    def publish(self, **values: Any) -> None:
+        """Give the caller some plain values, as the ``aggregates`` of the run's result."""
+        self._run.publish(values)
+
     def edge_map(self, ufunc: np.ufunc, values: Array, frontier: Array | None = None) -> Array:
         """Send the values of a frontier along its edges, and combine what each vertex gets.
 

@@ -100,6 +100,9 @@ class Run:
             raise Pause
         return total
 
+    def publish(self, values: Totals) -> None:
+        self._progress.totals = self._progress.totals | values
+
     def finish(self, columns: Any) -> None:
         self.recorder.call(setattr, self._channels, "result", columns)
         self.recorder.end_superstep(last=True)
