@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import sparkgraph as sg
-from sparkgraph.algorithms.paths import sweep
+from sparkgraph.algorithms.paths import tables
 from sparkgraph.algorithms.ranking import betweenness_centrality, hits
 from tests.algorithms.conftest import random_cases
 from tests.graphs import LocalGraph, by_id, random_graph
@@ -18,7 +18,7 @@ pytestmark = pytest.mark.oldest
 def test_betweenness(monkeypatch, weight, small):
     if small:
         monkeypatch.setattr(betweenness_centrality, "TABLE_ENTRIES", 100)
-        monkeypatch.setattr(sweep, "BATCH_EDGES", 5)
+        monkeypatch.setattr(tables, "BATCH_EDGES", 5)
     for number, (graph, twin) in enumerate(random_cases(16, weights=[0.1, 0.2, 0.3, 1, 2])):
         options = {"weight": weight, "normalized": number % 2 == 0}
         expected = nx.betweenness_centrality(twin, **options)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,14 +11,13 @@ from pyspark.sql import DataFrame
 from pyspark.sql import types as T
 
 from sparkgraph.algorithms import neighbors
-from sparkgraph.algorithms.paths.sweep import Sweep
+from sparkgraph.algorithms.paths import sweep
 from sparkgraph.algorithms.sums import summed
 from sparkgraph.algorithms.weights import NOT_NEGATIVE, UNWEIGHTED, Weights, as_distances, retrying
 from sparkgraph.arguments import require_choice
 from sparkgraph.graph import Graph, operation
+from sparkgraph.programs.operators import Columns, OperatorProgram, Operators, Subgraph, local
 from sparkgraph.programs.sources import Sources
-from sparkgraph.programs.stages.base import Next
-from sparkgraph.programs.stages.program import Staged
 from sparkgraph.values.arrays import Array, offsets
 from sparkgraph.values.conversion import show
 
@@ -63,74 +63,80 @@ def landmark_distances(
     distances = T.MapType(graph.id_type, T.DoubleType())
 
     def run(weights: Weights | None) -> DataFrame:
-        stages = _Landmarks(sources, weights or UNWEIGHTED)
-        stages.view = neighbors.view(way, weights)
-        stages.schema = T.StructType().add("id", graph.id_type).add("distances", distances)
-        return graph.run(Staged(stages)).vertices
+        sums = weights or UNWEIGHTED
+        program = OperatorProgram(
+            partial(_landmarks, sources, sums),
+            neighbors.view(way, weights),
+            schema=T.StructType().add("id", graph.id_type).add("distances", distances),
+            vertex_bytes=8 * len(sources.ids) + _search_bytes(sources, sums),
+        )
+        return graph.run(program).vertices
 
     return retrying(run, summed(graph.edge_schema, weight, NOT_NEGATIVE))
 
 
-class _Landmarks(Sweep):
-    """Searches from a batch of landmarks at a time, and keeps the distances in ``found``."""
+def _landmarks(landmarks: Sources, sums: Weights, g: Operators) -> Columns:
+    block, count, batch, found = g.block, len(landmarks.ids), LEAST_BATCH, []
+    which, vertices = _find(block, landmarks)
+    if count > batch:
+        batch = max(batch, g.aggregate(min, _fitting(block, _search_bytes(landmarks, sums), sums)))
+    for done in range(0, count, batch):
+        width = min(batch, count - done)
+        keys = (vertices * width + which - done)[(which >= done) & (which < done + width)]
+        distance = sweep.distances(g, keys, width, sums)
+        found.append(_as_doubles(block, distance, landmarks.ids[done : done + width], sums))
+        del distance
+    return {"id": block.ids, "distances": _maps(found, landmarks.ids)}
 
-    def __init__(self, landmarks: Sources, sums: Weights) -> None:
-        self.landmarks, self.sums, self.count = landmarks, sums, len(landmarks.ids)
-        # The result has an id and a double for each landmark, and is copied on its way to Spark.
-        # It is made after the last search, so a search may use as much.
-        result = 2 * (landmarks.ids.nbytes + 8 * self.count)
-        search = min(self.count, LEAST_BATCH) * (_MASTER_BYTES + sums.extra_bytes)
-        self.search_bytes = max(result, search)
-        self.vertex_bytes = 8 * self.count + self.search_bytes
 
-    def begin(self) -> Next:
-        self.sources = self.landmarks.find(self.block)
-        self.found: list[Array] = []
-        self.done, self.batch = 0, max(LEAST_BATCH, self._fitting())
-        if self.count <= LEAST_BATCH or len(self.block.starts) == 2:
-            return self._search()
-        self.aggregate(min, batch=self.batch)
-        return self._agree
+def _search_bytes(landmarks: Sources, sums: Weights) -> int:
+    """What a search may take for each vertex.
 
-    def _fitting(self) -> int:
-        """From how many landmarks this block can search at once, in the memory planned for it."""
-        masters, blocks = len(self.block), len(self.block.starts) - 1
-        mirrored = sum(map(len, self.edges.routing_table.values()))
-        mirrors = max(len(self.edges.positions) - masters, mirrored)
-        each = masters * _MASTER_BYTES + mirrors * _MIRROR_BYTES
-        each += (masters + mirrors) * self.sums.extra_bytes
-        room = SPARE_BYTES + self.block.vertex_count // blocks * self.search_bytes
-        return (room + len(self.edges.targets) * _FREED_EDGE_BYTES) // max(each, 1)
+    The result has an id and a double for each landmark, and is copied on its way to Spark. It is
+    made after the last search, so a search may use as much.
+    """
+    count = len(landmarks.ids)
+    result = 2 * (landmarks.ids.nbytes + 8 * count)
+    return int(max(result, min(count, LEAST_BATCH) * (_MASTER_BYTES + sums.extra_bytes)))
 
-    def _agree(self) -> Next:
-        self.batch = self.aggregates["batch"]
-        return self._search()
 
-    def _search(self) -> Next:
-        (which, rows), count = self.sources, min(self.batch, self.count - self.done)
-        chosen = (which >= self.done) & (which < self.done + count)
-        return self.set_out(count, which[chosen] - self.done, rows[chosen])
+@local
+def _find(block: Subgraph, landmarks: Sources) -> tuple[Array, Array]:
+    """The numbers of the block's own landmarks, and their local indices."""
+    which, rows = landmarks.find(block)
+    return which, rows.astype(np.intp) + block.own.start
 
-    def arrived(self) -> Next:
-        own = self.distance[:, self.own].T
-        self.found.append(np.ascontiguousarray(as_distances(self.sums, own, self._ends)))
-        self.done += len(self.distance)
-        del own, self.distance
-        return self._search() if self.done < self.count else None
 
-    def _ends(self, entry: int) -> str:
-        row, which = divmod(entry, len(self.distance))
-        vertex, landmark = show(self.block.ids, row), show(self.landmarks.ids, self.done + which)
-        return f"between vertex {vertex} and landmark {landmark}"
+@local
+def _fitting(block: Subgraph, search_bytes: int, sums: Weights) -> int:
+    """From how many landmarks a block can search at once, in the memory planned for it."""
+    masters, blocks = block.master_count, len(block.starts) - 1
+    mirrors = max(block.size - masters, sum(map(len, block.edges.routing_table.values())))
+    each = masters * _MASTER_BYTES + mirrors * _MIRROR_BYTES
+    each += (masters + mirrors) * sums.extra_bytes
+    room = SPARE_BYTES + block.vertex_count // blocks * search_bytes
+    return (room + len(block.edges.targets) * _FREED_EDGE_BYTES) // max(each, 1)
 
-    def result(self) -> dict[str, Any]:
-        step = max(1, RESULT_PAIRS // self.count)
-        maps = [self._maps(slice(row, row + step)) for row in range(0, len(self.block) or 1, step)]
-        return {"id": self.block.ids, "distances": pa.chunked_array(maps)}
 
-    def _maps(self, rows: slice) -> pa.Array:
-        distances = np.hstack([batch[rows] for batch in self.found])
+@local
+def _as_doubles(block: Subgraph, distance: Array, names: pa.Array, sums: Weights) -> Array:
+    """The masters' rows of a table of distances, for the landmarks with some ``names``."""
+
+    def ends(entry: int) -> str:
+        row, which = divmod(entry, len(names))
+        return f"between vertex {show(block.ids, row)} and landmark {show(names, which)}"
+
+    return as_distances(sums, distance[block.own], ends).copy()
+
+
+@local
+def _maps(found: list[Array], names: pa.Array) -> pa.ChunkedArray:
+    """For each row of some tables side by side, a map from their columns' names to what is finite."""
+    step, maps = max(1, RESULT_PAIRS // len(names)), []
+    for row in range(0, len(found[0]) or 1, step):
+        distances = np.hstack([batch[row : row + step] for batch in found])
         reached = np.isfinite(distances)
         first = offsets(reached.sum(axis=1)).astype(np.int32)
-        names = self.landmarks.ids.take(np.nonzero(reached)[1])
-        return pa.MapArray.from_arrays(first, names, pa.array(distances[reached]))
+        keys = names.take(np.nonzero(reached)[1])
+        maps.append(pa.MapArray.from_arrays(first, keys, pa.array(distances[reached])))
+    return pa.chunked_array(maps)

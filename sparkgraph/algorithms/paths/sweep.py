@@ -1,139 +1,147 @@
-"""Distances from several sources at once, each by itself."""
+"""Distances from several sources at once, each by itself, in a table as ``tables`` describes.
+
+Between two exchanges each block lowers its distances as far as its own edges allow, so a path
+takes a superstep for each border that it crosses.
+"""
 
 from __future__ import annotations
 
 import itertools
-from abc import abstractmethod
 from collections.abc import Iterable, Iterator
-from operator import add
 
 import numpy as np
+from scipy import sparse
+from scipy.sparse import csgraph
 
 from sparkgraph.algorithms import neighbors
-from sparkgraph.algorithms.weights import UNWEIGHTED
-from sparkgraph.programs.stages.base import Next
-from sparkgraph.programs.stages.vertex_cut import Frontier, VertexCutStages
-from sparkgraph.values.arrays import Array, batches, distinct, ranges
+from sparkgraph.algorithms.paths import tables
+from sparkgraph.algorithms.weights import Weights
+from sparkgraph.programs.operators import Adjacency, Operators, Subgraph, local
+from sparkgraph.programs.operators.alone import Alone
+from sparkgraph.programs.operators.messages import ByBlock
+from sparkgraph.values.arrays import Array, distinct, group
 
-#: So many edges, keys or messages are worked on at a time, which keeps temporary arrays small.
-BATCH_EDGES = 1 << 16
-
-
-class Sweep(VertexCutStages):
-    """``distance`` has a row by local index for each source. A *key* is a flat index into it."""
-
-    #: How the view's weights are added.
-    sums = UNWEIGHTED
-
-    @abstractmethod
-    def arrived(self) -> Next:
-        """The stage that follows when the distances of the block's own vertices are final."""
-
-    def set_out(self, count: int, which: Array, rows: Array) -> Next:
-        """Begin with ``count`` sources, of which numbers ``which`` are the block's ``rows``."""
-        self.distance = np.full((count, len(self.edges.positions)), self.sums.infinity)
-        self.frontier, self.followed = self.keys(rows, which), np.array(self.sums.infinity)
-        self.distance.reshape(-1)[self.frontier] = self.sums.zero
-        return self._offer()
-
-    def keys(self, rows: Array, which: Array) -> Array:
-        return np.asarray(which.astype(np.int64) * self.distance.shape[1] + rows + self.own.start)
-
-    def follow(
-        self, keys: Array, frontier: Frontier | None = None
-    ) -> Iterator[tuple[slice, Array, Array, Array]]:
-        """The edges of some keys, in batches: which keys, the edge count of each, and for each
-        edge the key that it leads to and the distance that it offers. Hubs come with a frontier."""
-        local = keys % self.distance.shape[1]
-        edges, senders, _ = frontier or Frontier(self.edges, local - self.own.start, local)
-        counts = edges.counts(senders)
-        for part in batches(counts, BATCH_EDGES):
-            rows = edges.indices(senders[part], counts[part])
-            targets = np.repeat(keys[part] - local[part], counts[part]) + edges.targets[rows]
-            offers = np.repeat(self.distance.reshape(-1)[keys[part]], counts[part])
-            if "weight" in edges.columns:
-                offers = self.sums.add(offers, neighbors.weights_of(edges, rows))
-            else:
-                offers += 1
-            yield part, counts[part], targets, offers
-
-    def forward(self, keys: Array, values: Array) -> None:
-        """Send a value for each key. It arrives as the row, the source's number and the value."""
-        which, local = np.divmod(keys, self.distance.shape[1])
-        self.send(self.edges.positions[local], which, values)
-
-    def _listen(self) -> Next:
-        if self.quiet and not self.aggregates["busy"]:
-            if not self.sums.rounds:
-                final = self.distance[:, self.own]
-                self.sums.check(final, final < self.sums.infinity)
-            return self.arrived()
-        self.lower_hubs("distance")
-        received = _in_batches(*self.messages)
-        lowered = (self._lower(self.keys(rows, which), offers) for rows, which, offers in received)
-        self.frontier = self._union(self.frontier, lowered)
-        return self._offer()
-
-    def _offer(self) -> Next:
-        lowered = self._union(self.frontier[:0], self._relax())
-        self.frontier = self._send_to_masters(lowered)
-        self.aggregate(add, busy=len(lowered))
-        self.offer_hubs("distance")
-        return self._listen
-
-    def _relax(self) -> Iterator[Array]:
-        """Follow the edges of the frontier and of the hubs, and give the keys that they lower."""
-        for (some,) in _in_batches(self.frontier):
-            yield from (self._lower(keys, offers) for _, _, keys, offers in self.follow(some))
-        yield from (self._lower(keys, offers) for _, _, keys, offers in self._follow_hubs())
-
-    def _union(self, keys: Array, more: Iterable[Array]) -> Array:
-        """The different keys, in order. Many are marked in a table, as they can repeat often."""
-        parts, count, more = [keys], len(keys), iter(more)
-        while count <= self.distance.size // 8:
-            if (part := next(more, None)) is None:
-                return distinct(np.concatenate(parts), self.distance.size)
-            parts.append(part)
-            count += len(part)
-        marked = np.zeros(self.distance.size, bool)
-        for part in itertools.chain(parts, more):
-            marked[part] = True
-        return np.flatnonzero(marked)
-
-    def _send_to_masters(self, keys: Array) -> Array:
-        """Send the mirrors' distances among ascending keys to their blocks, and give the rest."""
-        (count, width), here, starts = self.distance.shape, self.block.number, self.block.starts
-        numbers = np.arange(count, dtype=np.min_scalar_type(count))
-        self.send_to_block(here, np.empty(0, np.int32), numbers[:0], self.distance[0, :0].copy())
-        if width == len(self.block):
-            return keys
-        # Local indices ascend with positions, so a source's keys for one block are adjacent.
-        origins = np.arange(count) * width
-        cuts = keys.searchsorted(self.edges.positions.searchsorted(starts)[:, None] + origins)
-        counts = np.diff(cuts, axis=0)
-        for number in set(np.flatnonzero(counts.any(axis=1)).tolist()) - {here}:
-            theirs = keys[ranges(cuts[number], counts[number])]
-            offers = self.distance.reshape(-1)[theirs]
-            theirs %= width
-            rows = (self.edges.positions[theirs] - starts[number]).astype(np.int32)
-            self.send_to_block(number, rows, np.repeat(numbers, counts[number]), offers)
-        return np.asarray(keys[ranges(cuts[here], counts[here])])
-
-    def _follow_hubs(self) -> Iterator[tuple[slice, Array, Array, Array]]:
-        """Those that are nearer than when they were last followed."""
-        if (hubs := self.edges.hubs) is not None:
-            now = self.distance[:, hubs.local_indices]
-            (which, numbers), self.followed = np.nonzero(now < self.followed), now
-            keys = which * self.distance.shape[1] + hubs.local_indices[numbers]
-            yield from self.follow(keys, Frontier(hubs.edges, numbers, hubs.local_indices[numbers]))
-
-    def _lower(self, keys: Array, offers: Array) -> Array:
-        table = self.distance.reshape(-1)
-        better = np.flatnonzero(offers < table[keys])
-        np.minimum.at(table, keys[better], offers[better])
-        return np.asarray(keys[better])
+#: A round of Bellman-Ford takes as long as following so many edges, even if it follows none.
+ROUND_EDGES = 4000
+#: So many rounds are never worth a turn to Dijkstra's method.
+SHALLOW = 16
+#: A round that lowers more keys than this, most of them mirrors', is followed by an exchange.
+WIDE = 1 << 14
 
 
-def _in_batches(*arrays: Array) -> Iterator[tuple[Array, ...]]:
-    for begin in range(0, len(arrays[0]), BATCH_EDGES):
-        yield tuple(each[begin : begin + BATCH_EDGES] for each in arrays)
+def distances(g: Operators | Alone, sources: Array, width: int, sums: Weights) -> Array:
+    """The table of distances from some keys of masters. It holds at masters and hubs."""
+    distance, frontier = _start(g.block, sources, width, sums), sources
+    inbox: ByBlock = {}
+    while True:
+        outbox, frontier, active = _relax(g.block, distance, frontier, inbox, sums)
+        inbox = g.exchange(outbox)
+        del outbox
+        if not g.iterate(active):
+            _check(g.block, distance, sums)
+            return distance
+
+
+def offers(edges: Adjacency, at: Array, followed: tables.Followed, sums: Weights) -> Array:
+    """The distance that each followed edge offers, given those ``at`` the keys that they leave."""
+    if "weight" not in edges.columns:
+        return np.repeat(at + 1, followed.counts)
+    return sums.add(np.repeat(at, followed.counts), neighbors.weights_of(edges, followed.edges))
+
+
+@local
+def _start(block: Subgraph, sources: Array, width: int, sums: Weights) -> Array:
+    distance = np.full((block.size, width), sums.infinity)
+    distance.reshape(-1)[sources] = sums.zero
+    return distance
+
+
+@local
+def _check(block: Subgraph, distance: Array, sums: Weights) -> None:
+    if not sums.rounds:
+        sums.check(distance[block.own], distance[block.own] < sums.infinity)
+
+
+@local
+def _relax(
+    block: Subgraph, distance: Array, frontier: Array, inbox: ByBlock, sums: Weights
+) -> tuple[ByBlock, Array, int]:
+    """Go on from a frontier and from what has come. Gives the distances for other blocks, the
+    frontier that is left, and the size of the two."""
+    table, width, lowered = distance.reshape(-1), distance.shape[1], np.zeros(distance.shape, bool)
+    lowered.reshape(-1)[frontier] = True
+    received = (_lower(table, *e) for e in tables.receive(block, inbox, width, to_masters=True))
+    frontier = _union(itertools.chain([frontier], received), table.size)
+    frontier = _settle(block, distance, frontier, lowered.reshape(-1), sums)
+    of_hubs = lowered[block.hubs]
+    lowered[block.own], lowered[block.hubs] = False, of_hubs
+    keys = np.flatnonzero(lowered)
+    outbox = tables.address(block, keys, table[keys], width, to_masters=True)
+    return outbox, frontier, len(keys) + len(frontier)
+
+
+def _settle(
+    block: Subgraph, distance: Array, frontier: Array, lowered: Array, sums: Weights
+) -> Array:
+    """Lower distances along the block's edges, and mark their keys. Gives the frontier that is left.
+
+    Rounds of Bellman-Ford suit a shallow graph or a small change. When they have cost about as much
+    as Dijkstra's method would, that takes over.
+    """
+    edges, table, width = block.edges, distance.reshape(-1), distance.shape[1]
+    worth = len(edges.targets) // (4 if "weight" in edges.columns else 1) + block.size
+    allowance = worth * width + SHALLOW * ROUND_EDGES
+
+    def one_round(keys: Array) -> Iterator[Array]:
+        for each in tables.follow(edges, keys, width):
+            yield _lower(table, each.targets, offers(edges, table[keys[each.part]], each, sums))
+
+    while len(frontier):
+        allowance -= ROUND_EDGES + int(edges.counts(frontier // width).sum())
+        if allowance < 0 and table.dtype != object:
+            _dijkstra(edges, distance, frontier, lowered.reshape(distance.shape))
+            return frontier[:0].copy()
+        frontier = _union(one_round(frontier), table.size)
+        lowered[frontier] = True
+        if len(frontier) > WIDE:  # Other blocks are likely to know shorter ways.
+            begin, end = frontier.searchsorted([block.own.start * width, block.own.stop * width])
+            if 2 * (end - begin) < len(frontier):
+                return frontier[edges.counts(frontier // width) > 0]
+    return frontier
+
+
+def _dijkstra(edges: Adjacency, distance: Array, frontier: Array, lowered: Array) -> None:
+    """Finish each column, from a new vertex with edges as long as its frontier's distances."""
+    size, width = distance.shape
+    first, _, keys = group(frontier % width, width, frontier)
+    entries = (
+        np.append(neighbors.weights_of(edges), distance.reshape(-1)[keys]),
+        np.concatenate([edges.targets, keys // width], dtype=np.int32),
+        np.append(edges.first, first[1:] + len(edges.targets)),
+    )
+    matrix = sparse.csr_matrix(entries, (size + width,) * 2)
+    columns, step = np.flatnonzero(np.diff(first)), tables.BATCH_EDGES // (size + width) + 1
+    for some in np.split(columns, range(step, len(columns), step)):
+        found, known = csgraph.dijkstra(matrix, indices=size + some)[:, :size].T, distance[:, some]
+        lowered[:, some] |= found < known
+        distance[:, some] = np.minimum(found, known)
+
+
+def _lower(table: Array, keys: Array, offered: Array) -> Array:
+    """Take the offers that are better, and give their keys."""
+    better = np.flatnonzero(offered < table[keys])
+    np.minimum.at(table, keys := keys[better], offered[better])
+    return keys
+
+
+def _union(parts: Iterable[Array], size: int) -> Array:
+    """The different keys, in order. Many are marked in a table, as they can repeat often."""
+    held, count, parts = [], 0, iter(parts)
+    for part in parts:
+        held.append(part)
+        if (count := count + len(part)) > size // 8:
+            marked = np.zeros(size, bool)
+            for each in itertools.chain(held, parts):
+                marked[each] = True
+            return np.flatnonzero(marked)
+    return distinct(np.concatenate(held), size)

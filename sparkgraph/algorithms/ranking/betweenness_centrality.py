@@ -1,33 +1,39 @@
-"""Betweenness by Brandes' method, for a batch of sources at a time.
+"""Betweenness, from batches of sources.
 
-It finds the distances, counts paths forward along the edges that shortest paths use, and passes
-credit back along them, from the vertices that most such edges lead up to.
+Where the graph fits a task, every block gets all of it and a share of the sources. Otherwise the
+blocks search from each batch together.
 """
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from typing import Any
+import math
+from functools import partial
 
 import numpy as np
 from pyspark.sql import DataFrame
 
 from sparkgraph.algorithms import neighbors
-from sparkgraph.algorithms.paths.sweep import Sweep
-from sparkgraph.algorithms.sums import Exact, summed
-from sparkgraph.algorithms.weights import POSITIVE, UNWEIGHTED, Retry, Weights, retrying
+from sparkgraph.algorithms.ranking.brandes import ENTRY_BYTES, dependencies
+from sparkgraph.algorithms.sums import summed
+from sparkgraph.algorithms.weights import POSITIVE, Weights, retrying
 from sparkgraph.arguments import require_choice, require_count
-from sparkgraph.errors import GraphError
 from sparkgraph.graph import Graph, operation
-from sparkgraph.programs.combine import Messages, combine
-from sparkgraph.programs.stages.base import Next
-from sparkgraph.programs.stages.program import Staged
-from sparkgraph.values.arrays import Array, distinct
+from sparkgraph.programs.operators import Columns, OperatorProgram, Operators, Subgraph, local
+from sparkgraph.programs.operators.alone import Alone, whole_graph
+from sparkgraph.values import threads
+from sparkgraph.values.arrays import Array
 
 __all__ = ["betweenness_centrality"]
 
-#: A batch has as many sources as keep a block's tables at about this many entries.
-TABLE_ENTRIES = 1 << 21
+#: A task that has the whole graph searches from so many sources at once, or from more if its
+#: tables then have no more than ``TABLE_ENTRIES``. The tables may take ``SPARE_BYTES`` in any case.
+WIDTH, TABLE_ENTRIES, SPARE_BYTES = 32, 1 << 21, 16 << 20
+#: What such a task holds for each edge and each weight, while it gets them; and for each vertex.
+EDGE_BYTES, WEIGHT_BYTES, VERTEX_BYTES = 10, 32, 96
+#: What it takes for each edge to put the hubs' edges in their places.
+HUB_EDGE_BYTES = 16
+#: Between two reports of progress, it visits about so many edges and vertices.
+ROUND_VISITS = 1 << 26
 
 
 @operation
@@ -65,107 +71,92 @@ def betweenness_centrality(
     require_count("seed", seed, least=0, optional=False)
 
     def run(weights: Weights | None) -> DataFrame:
-        stages = _Brandes(samples, seed, normalized, graph.directed, weights or UNWEIGHTED)
-        stages.view = neighbors.simple_view("out" if graph.directed else "all", weights)
-        return graph.run(Staged(stages)).vertices
+        program = OperatorProgram(
+            partial(_betweenness, samples, seed, normalized, graph.directed, weights),
+            neighbors.simple_view("out" if graph.directed else "all", weights),
+            edge_bytes=0 if weights is None else 12,
+            mirror_bytes=_entry_bytes(weights),
+            passes=samples or math.inf,
+        )
+        return graph.run(program).vertices
 
     return retrying(run, summed(graph.edge_schema, weight, POSITIVE))
 
 
-@dataclass
-class _Brandes(Sweep):
-    """For each batch of sources: find distances, count paths forward, and pass credit back."""
+def _betweenness(
+    samples: int | None,
+    seed: int,
+    normalized: bool,
+    directed: bool,
+    sums: Weights | None,
+    g: Operators,
+) -> Columns:
+    n = g.vertex_count
+    total = min(samples or n, n)
+    edge_bytes = EDGE_BYTES + WEIGHT_BYTES * (sums is not None) + HUB_EDGE_BYTES * g.has_hubs
+    whole = edge_bytes * g.edge_count + VERTEX_BYTES * n
+    if g.fits(whole + n * _entry_bytes(sums)):
+        score = _dealt_out(g, total, seed, sums, _entries(g.room - whole, sums))
+    else:
+        score = _together(g, total, seed, sums, _entries(g.room // 2, sums))
+    pairs = max((n - 1) * (n - 2), 1) if normalized else 1 if directed else 2
+    return {"betweenness": score * (n / max(total, 1) / pairs)}
 
-    samples: int | None
-    seed: int
-    normalized: bool
-    directed: bool
-    sums: Weights
 
-    edge_bytes, vertex_bytes = 12, 48
-    spreads_hubs = False  # Parallel edges are merged within their sender's block.
+def _dealt_out(g: Operators, total: int, seed: int, sums: Weights | None, entries: int) -> Array:
+    """The masters' scores, where each block searches the whole graph from its own sources."""
+    whole, share = whole_graph(g), -(-total // g.blocks)
+    sources, score = np.array_split(_sources(whole, total, seed), g.blocks)[g.block.number], whole.full(0.0)
+    step = max(ROUND_VISITS // (g.edge_count + g.vertex_count + 1), 2 * WIDTH)
+    for done in range(0, share, step):
+        g.iterate(sources[done:])
+        score += _alone(whole, sources[done : done + step], sums, entries)
+    rows, parts = g.send(whole.masters, score)
+    del whole, score
+    return np.bincount(rows, parts)
 
-    def begin(self) -> Next:
-        n = self.block.vertex_count
-        self.score, self.done, self.total = np.zeros(len(self.block)), 0, min(self.samples or n, n)
-        self.aggregate(max, width=len(self.edges.positions))
-        return self.take_sources
 
-    def take_sources(self) -> Next:
-        if self.done == self.total:
-            return None
-        entries = TABLE_ENTRIES // (1 + self.sums.extra_bytes // 32)
-        count = min(max(entries // self.aggregates["width"], 1), self.total - self.done)
-        sources = np.arange(self.done, self.done + count)
-        if self.total < (n := self.block.vertex_count):
-            sources = np.random.default_rng(self.seed).choice(n, self.total, replace=False)[sources]
-        self.done += count
-        which = np.flatnonzero(self.owners(sources) == self.block.number)
-        self.sources = which, sources[which] - self.block.start
-        return self.set_out(count, *self.sources)
+def _together(g: Operators, total: int, seed: int, sums: Weights | None, entries: int) -> Array:
+    """The masters' scores, where all blocks take part in each search."""
+    score, width = g.block.full(0.0), max(entries // max(g.widest, 1), 1)
+    for done in range(0, total, width):
+        sources = _sources(g.block, total, seed)[done : done + width].copy()
+        score += dependencies(g, sources, min(width, total - done), sums)
+    if g.has_hubs:
+        g.reduce_to_masters(np.add, score, g.block.hubs)
+    return score[g.block.own]
 
-    def arrived(self) -> Next:
-        self.sync_mirrors(self.everyone, "distance")
-        self.may_absorb = self._may_absorb()
-        self.paths, self.hops = np.zeros(self.distance.size), np.zeros(self.distance.size, np.int32)
-        self.levels: list[Array] = []
-        which, rows = self.sources
-        self.forward(self.keys(rows, which), np.ones(len(rows)))
-        return self.count_paths
 
-    def _may_absorb(self) -> bool:
-        """Whether some weight is so small that adding it might leave a distance as it was."""
-        if "weight" not in self.edges.columns or not self.sums.rounds:
-            return False
-        own = self.distance[:, self.own]
-        farthest = own.max(initial=0, where=own < np.inf)
-        return bool(neighbors.weights_of(self.edges).min(initial=np.inf) <= np.spacing(farthest))
+@local
+def _sources(block: Subgraph, total: int, seed: int) -> Array:
+    """The positions to search from, in order."""
+    if total == block.vertex_count:
+        return np.arange(total)
+    return np.sort(np.random.default_rng(seed).choice(block.vertex_count, total, replace=False))
 
-    def count_paths(self) -> Next:
-        """Add up the shortest paths that arrive with one more edge, and send the counts on."""
-        if self.quiet:
-            self.credit = np.zeros(self.distance.shape)
-            return self.give_credit()
-        (rows, which, sent), table = self.messages, self.distance.reshape(-1)
-        keys, [new] = combine(np.add, Messages(self.keys(rows, which), (sent,)), table.size)
-        with np.errstate(over="ignore"):
-            self.paths[keys] += new
-        if np.isinf(self.paths[keys]).any():
-            raise GraphError(
-                "The shortest paths are too many to count in a double. Pass weights that tell the "
-                "paths apart."
-            )
-        self.hops[keys] = len(self.levels)
-        self.levels.append(keys)
-        parts = []
-        for part, counts, targets, offers in self.follow(keys):
-            used = np.flatnonzero(offers == table[targets])
-            if self.may_absorb and (np.repeat(table[keys[part]], counts) == offers)[used].any():
-                raise Retry(Exact.like(self.sums))  # Such an edge could close a circle of ties.
-            parts.append((targets[used], np.repeat(new[part], counts)[used]))
-        targets, sent = map(np.concatenate, zip(*parts, strict=True))
-        keys, [sent] = combine(np.add, Messages(targets, (sent,)), table.size)
-        self.forward(keys, sent)
-        return self.count_paths
 
-    def give_credit(self) -> Next:
-        """Go back one level. ``credit`` is what one path to a vertex earns there and beyond."""
-        keys = self.levels.pop()
-        if not self.levels:
-            return self.take_sources()
-        keys = keys[self.hops[keys] == len(self.levels)]
-        beyond, credit = np.zeros(len(keys)), self.credit.reshape(-1)
-        for part, counts, targets, offers in self.follow(keys):
-            used = np.flatnonzero(offers == self.distance.reshape(-1)[targets])
-            senders = np.repeat(np.arange(len(counts)), counts)[used]
-            beyond[part] = np.bincount(senders, credit[targets[used]], len(counts))
-        credit[keys] = 1 / self.paths[keys] + beyond
-        rows = keys % self.distance.shape[1] - self.own.start
-        np.add.at(self.score, rows, self.paths[keys] * beyond)
-        self.sync_mirrors(distinct(rows, len(self.block)), "credit")
-        return self.give_credit
+@local
+def _alone(whole: Subgraph, sources: Array, sums: Weights | None, entries: int) -> Array:
+    """The betweenness that some sources give, in batches whose tables together keep to a size."""
+    fitting = max(entries // whole.size, 1)
+    workers = min(threads.count(), fitting)
+    width = min(fitting // workers, max(WIDTH, TABLE_ENTRIES // whole.size))
+    score = whole.full(0.0)
 
-    def result(self) -> dict[str, Any]:
-        n = self.block.vertex_count
-        pairs = max((n - 1) * (n - 2), 1) if self.normalized else 1 if self.directed else 2
-        return {"betweenness": self.score * (n / max(self.total, 1) / pairs)}
+    def search(some: Array) -> Array:
+        return dependencies(Alone(whole), some, len(some), sums)
+
+    count = workers * math.ceil(len(sources) / width / workers)
+    with threads.allowed(workers):
+        for part in threads.each(search, filter(len, np.array_split(sources, count or 1))):
+            score += part
+    return score
+
+
+def _entry_bytes(sums: Weights | None) -> int:
+    return ENTRY_BYTES + (0 if sums is None else sums.extra_bytes)
+
+
+def _entries(room: int, sums: Weights | None) -> int:
+    """How many pairs of a source and a local index fit some bytes."""
+    return max(room, SPARE_BYTES) // _entry_bytes(sums)

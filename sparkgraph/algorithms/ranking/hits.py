@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
+from functools import partial
 from operator import add
 from typing import Any
 
 import numpy as np
 from pyspark.sql import DataFrame
-from scipy import sparse
 
 from sparkgraph.algorithms import neighbors
 from sparkgraph.algorithms.ranking.lanczos import Lanczos
@@ -16,9 +16,7 @@ from sparkgraph.algorithms.weights import NOT_NEGATIVE, Weights, retrying
 from sparkgraph.arguments import require_count, require_number, require_one_end
 from sparkgraph.errors import NotConverged
 from sparkgraph.graph import Graph, operation
-from sparkgraph.programs.stages.base import Next
-from sparkgraph.programs.stages.program import Staged
-from sparkgraph.programs.stages.vertex_cut import Frontier, VertexCutStages
+from sparkgraph.programs.operators import Columns, OperatorProgram, Operators, Subgraph, local
 from sparkgraph.values.arrays import Array
 
 __all__ = ["hits"]
@@ -61,9 +59,13 @@ def hits(
     require_one_end(tolerance, iterations)
 
     def run(weights: Weights | None) -> DataFrame:
-        stages = _Hits(iterations, float(tolerance or 1e-6), weights)
-        stages.view = neighbors.view("out" if graph.directed else "undirected", weights)
-        result = graph.run(Staged(stages))
+        program = OperatorProgram(
+            partial(_hits, iterations, float(tolerance or 1e-6), weights),
+            neighbors.view("out" if graph.directed else "undirected", weights),
+            edge_bytes=8,
+            vertex_bytes=0 if iterations else Lanczos.ENTRY_BYTES,
+        )
+        result = graph.run(program)
         if not result.aggregates.get("settled", True):
             raise NotConverged(
                 result,
@@ -76,96 +78,76 @@ def hits(
     return retrying(run, Weights.of(graph.edge_schema, weight, NOT_NEGATIVE))
 
 
-class _Hits(VertexCutStages):
-    """Finds the leading eigenvector of the map from authorities to hub scores and back.
+def _hits(
+    iterations: int | None, tolerance: float, weights: Weights | None, g: Operators
+) -> Columns:
+    authority = _authorities(g, g.block.full(1.0))
+    degree, largest = g.aggregate(max, *_extremes(g.block))
+    require_usual_scale(weights, largest)
+    if iterations is None:
+        authority = _leading(g, authority, _lanczos(g.block, tolerance, degree))
+    for _ in range((iterations or 1) - 1):
+        total = g.all_reduce(add, authority[g.block.own].sum())
+        authority = _authorities(g, _shares(_hub_scores(g, authority), total))
+        g.iterate(g.block.master_count)
+    hub, authority = _hub_scores(g, authority)[g.block.own], authority[g.block.own]
+    totals = g.all_reduce(add, hub.sum()), g.all_reduce(add, authority.sum())
+    return {"hub": _shares(hub, totals[0]), "authority": _shares(authority, totals[1])}
 
-    While ``search`` runs, each round applies the map to its next vector. A last half round scores
-    the hubs.
-    """
 
-    edge_bytes = 8
+def _leading(g: Operators, authority: Array, search: Lanczos) -> Array:
+    """The leading eigenvector of the map from authorities to hub scores and back, from a start."""
+    own = g.block.own
+    for _ in range(ROUNDS + 1):
+        report = g.all_reduce(Lanczos.merge, search.report(authority[own]))
+        hub = _hub_scores(g, authority) / search.accept(report)
+        square = g.all_reduce(add, np.square(hub[own]).sum())
+        authority = _authorities(g, hub)
+        del hub
+        if not g.iterate(search.active):
+            break
+        authority[own] = search.extend(authority[own], square)
+    authority[own] = np.maximum(search.vector(), 0)
+    g.publish(settled=g.aggregate(min, search.settled))
+    return authority
 
-    def __init__(self, iterations: int | None, tolerance: float, weights: Weights | None) -> None:
-        self.iterations, self.tolerance, self.weights = iterations, tolerance, weights
-        self.vertex_bytes = 0 if iterations else Lanczos.ENTRY_BYTES
-        self.search: Lanczos | None = None
-        self.round, self.settled = 0, True
 
-    def begin(self) -> Next:
-        self.hub = np.ones(len(self.edges.positions))
-        degrees = self.block.in_degree, self.block.out_degree
-        self.aggregate(max, degree=max(int(each.max(initial=0)) for each in degrees))
-        self.aggregate(max, largest=neighbors.largest_weight(self.edges))
-        with np.errstate(over="ignore"):
-            return self.send_hub_scores()
+def _hub_scores(g: Operators, authority: Array) -> Array:
+    """By local index, the sum of the authorities that each vertex points to."""
+    if g.blocks > 1:
+        g.sync_mirrors(authority)
+    hub = _product(g.block, authority, transposed=False)
+    if g.has_hubs:
+        g.reduce_to_masters(np.add, hub, g.block.hubs)
+    return hub
 
-    def send_hub_scores(self) -> Next:
-        if self.search is None and self.round == self.iterations:
-            self.aggregate(add, hubs=self.hub[self.own].sum())
-            return self.finish
-        frontiers = self.frontiers(self.everyone)
-        partials: Any = sum(self._matrix(f).T @ self.hub[f.local_indices] for f in frontiers)
-        reached = np.flatnonzero(np.logical_or.reduce([f.edges.reached for f in frontiers]))
-        self.send(self.edges.positions[reached], partials[reached])
-        self.aggregate(add, squares=np.square(self.hub[self.own]).sum())
-        return self.gather
 
-    def gather(self) -> Next:
-        require_usual_scale(self.weights, self.aggregates["largest"])
-        rows, partials = self.messages
-        received = np.bincount(rows, partials, len(self.block)).astype(np.float64)
-        self.round += 1
-        if self.search is not None:
-            return self._sync_authorities(self.search.extend(received, self.aggregates["squares"]))
-        if self.iterations is None:
-            self.search = Lanczos(len(self.block), self.tolerance, self.aggregates["degree"])
-        return self._sync_authorities(received)
+def _authorities(g: Operators, hub: Array) -> Array:
+    """By local index, the sum of the hub scores that point to each vertex."""
+    authority = _product(g.block, hub, transposed=True)
+    if g.blocks > 1:
+        g.reduce_to_masters(np.add, authority)
+    return authority
 
-    def _sync_authorities(self, authority: Array) -> Next:
-        self.authority = self.by_local_index(authority)
-        self.sync_mirrors(self.everyone, "authority")
-        self.aggregate(add, authorities=authority.sum())
-        if self.search is not None:
-            self.aggregate(add, reports=[self.search.report(authority)])
-        return self.score_hubs
 
-    def score_hubs(self) -> Next:
-        if self.search is None:
-            self.authority /= self.aggregates["authorities"] or 1
-        else:
-            self.authority /= self.search.accept(self.aggregates["reports"])
-            if self.search.finished or self.round > ROUNDS:
-                found, self.settled = self.search.vector(), self.search.settled
-                self.search, self.iterations = None, self.round
-                return self._sync_authorities(np.maximum(found, 0))
-        self.hub = np.zeros(len(self.authority))
-        for frontier in self.frontiers(self.everyone):
-            self.hub[frontier.local_indices] += self._matrix(frontier) @ self.authority
-        if self.edges.hubs is None:
-            return self.send_hub_scores()
-        self.aggregate(add, parts=self.hub[self.edges.hubs.local_indices])
-        return self.add_up
+@local
+def _product(block: Subgraph, vector: Array, transposed: bool) -> Array:
+    links: Any = block.memo("links", lambda: block.matrix(neighbors.weights_of(block.edges)))
+    return np.asarray((links.T if transposed else links) @ vector)
 
-    def add_up(self) -> Next:
-        """Sum the blocks' partial scores of the vertices whose edges are split among them."""
-        assert self.edges.hubs is not None
-        self.hub[self.edges.hubs.local_indices] = self.aggregates["parts"]
-        return self.send_hub_scores()
 
-    def finish(self) -> None:
-        self.aggregate(min, settled=self.settled)
+@local
+def _extremes(block: Subgraph) -> tuple[int, float]:
+    """The largest degree in or out, and the largest weight."""
+    degree = max(int(each.max(initial=0)) for each in (block.in_degree, block.out_degree))
+    return degree, neighbors.largest_weight(block.edges)
 
-    def result(self) -> dict[str, Any]:
-        return {
-            "hub": self.hub[self.own] / (self.aggregates["hubs"] or 1),
-            "authority": self.authority[self.own],
-        }
 
-    def _matrix(self, frontier: Frontier) -> Any:
-        edges, shape = frontier.edges, (len(frontier.rows), len(self.edges.positions))
-        return self.block.memo(
-            ("links", edges is self.edges),
-            lambda: sparse.csr_matrix(
-                (neighbors.weights_of(edges), edges.targets, edges.first), shape
-            ),
-        )
+@local
+def _lanczos(block: Subgraph, tolerance: float, degree: int) -> Lanczos:
+    return Lanczos(block.master_count, tolerance, degree)
+
+
+@local
+def _shares(scores: Array, total: float) -> Array:
+    return scores / (total or 1)

@@ -10,7 +10,6 @@ Wu and Simon, "Thick-Restart Lanczos Method for Large Symmetric Eigenvalue Probl
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -38,11 +37,15 @@ class Projection(NamedTuple):
     kept: Array | None = None
 
 
+#: Inner products with a new vector, and the projection that all blocks are to go on with.
+Report = tuple[Array, Projection]
+
+
 class Lanczos:
     """One block's entries of an orthonormal ``basis``, and of its ``images`` under the matrix.
 
-    A round has three steps: each block aggregates its :meth:`report` on a new vector, all
-    :meth:`accept` those, and all :meth:`extend` the basis with that vector's image.
+    A round has three steps: each block makes a :meth:`report` on a new vector, all
+    :meth:`accept` the merged one, and all :meth:`extend` the basis with that vector's image.
     """
 
     ENTRY_BYTES = 8 * 3 * MOST
@@ -54,18 +57,25 @@ class Lanczos:
         self.projection = Projection(np.empty((0, 0)), np.empty(0), np.empty(0))
         self.finished = self.settled = False
 
-    def report(self, new: Array) -> tuple[Array, Projection]:
+    def report(self, new: Array) -> Report:
         """The block's partial inner products with a new vector, and its projection."""
-        self.new = new
+        self.new = new.copy()
         products = np.concatenate([self.basis @ new, self.images @ new, [new.sum(), new @ new]])
         return products, self.projection
 
-    def accept(self, reports: Sequence[tuple[Array, Projection]]) -> float:
-        """Decide whether the search has ended, and give the length of the new vector.
+    @staticmethod
+    def merge(first: Report, second: Report) -> Report:
+        """Processors differ in their rounding, so all blocks take the first one's projection."""
+        return first[0] + second[0], first[1]
 
-        Processors differ in their rounding, so all blocks go on with the first one's projection.
-        """
-        products, self.projection = np.sum([each for each, _ in reports], axis=0), reports[0][1]
+    @property
+    def active(self) -> int:
+        """How many of the block's entries are still being searched for."""
+        return 0 if self.finished else len(self.new)
+
+    def accept(self, merged: Report) -> float:
+        """Decide whether the search has ended, and give the length of the new vector."""
+        products, self.projection = merged
         size, length = len(self.basis), math.sqrt(products[-1]) or 1.0
         self._judge(math.sqrt(products[-1]), math.sqrt(math.fsum(products[:size] ** 2)))
         self.new, self.sum = self.new / length, products[-2] / length
