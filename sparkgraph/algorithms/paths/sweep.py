@@ -23,10 +23,11 @@ from sparkgraph.values.arrays import Array, distinct, group
 
 #: A round of Bellman-Ford takes as long as following so many edges, even if it follows none.
 ROUND_EDGES = 4000
-#: So many rounds are never worth a turn to Dijkstra's method.
+#: The first so many rounds after an exchange are never worth a turn to Dijkstra's method.
 SHALLOW = 16
-#: A round that lowers more keys than this, most of them mirrors', is followed by an exchange.
-WIDE = 1 << 14
+#: A round that lowers more mirrors than this, and a quarter of its keys, is the last before an
+#: exchange: other blocks are then likely to know shorter ways.
+WIDE = 1 << 12
 
 
 def distances(g: Operators | Alone, sources: Array, width: int, sums: Weights) -> Array:
@@ -83,30 +84,30 @@ def _relax(
 def _settle(
     block: Subgraph, distance: Array, frontier: Array, lowered: Array, sums: Weights
 ) -> Array:
-    """Lower distances along the block's edges, and mark their keys. Gives the frontier that is left.
+    """Lower distances along the block's edges, and mark their keys. Gives the keys left to do.
 
-    Rounds of Bellman-Ford suit a shallow graph or a small change. When they have cost about as much
-    as Dijkstra's method would, that takes over.
+    Rounds of Bellman-Ford suit a shallow graph or a small change. When the deeper ones have cost
+    about as much as Dijkstra's method would, that takes over.
     """
     edges, table, width = block.edges, distance.reshape(-1), distance.shape[1]
-    worth = len(edges.targets) // (4 if "weight" in edges.columns else 1) + block.size
-    allowance = worth * width + SHALLOW * ROUND_EDGES
+    allowance = width * (len(edges.targets) // (4 if "weight" in edges.columns else 1) + block.size)
 
     def one_round(keys: Array) -> Iterator[Array]:
         for each in tables.follow(edges, keys, width):
             yield _lower(table, each.targets, offers(edges, table[keys[each.part]], each, sums))
 
+    rounds = 0
     while len(frontier):
-        allowance -= ROUND_EDGES + int(edges.counts(frontier // width).sum())
-        if allowance < 0 and table.dtype != object:
-            _dijkstra(edges, distance, frontier, lowered.reshape(distance.shape))
-            return frontier[:0].copy()
+        if (rounds := rounds + 1) > SHALLOW and table.dtype != object:
+            allowance -= ROUND_EDGES + int(edges.counts(frontier // width).sum())
+            if allowance < 0:
+                _dijkstra(edges, distance, frontier, lowered.reshape(distance.shape))
+                return np.empty(0, np.intp)
         frontier = _union(one_round(frontier), table.size)
         lowered[frontier] = True
-        if len(frontier) > WIDE:  # Other blocks are likely to know shorter ways.
-            begin, end = frontier.searchsorted([block.own.start * width, block.own.stop * width])
-            if 2 * (end - begin) < len(frontier):
-                return frontier[edges.counts(frontier // width) > 0]
+        begin, end = frontier.searchsorted([block.own.start * width, block.own.stop * width])
+        if len(frontier) - (end - begin) > max(WIDE, len(frontier) // 4):
+            return np.asarray(frontier[edges.counts(frontier // width) > 0])
     return frontier
 
 

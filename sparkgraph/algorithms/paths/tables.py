@@ -100,10 +100,11 @@ def _matrices(
     """The edges of the keys' rows, as matrices of ones with at ``least`` so many entries. With each
     come its part of the keys, and their places in a table of just its rows."""
     counts, size = edges.counts(rows), len(edges.first) - 1
+    pattern = np.zeros(len(edges.targets), bool), edges.targets, edges.first
+    whole = sparse.csr_matrix(pattern, (size, size))
     for part in batches(counts + width, max(least, 8 * BATCH_EDGES)):
-        some = rows[part]
-        targets = edges.targets[edges.rows(some, counts[part])]
-        entries = np.ones(len(targets)), targets, offsets(counts[part]).astype(np.int32)
+        chosen = whole[some := rows[part]]
+        entries = np.ones(chosen.nnz), chosen.indices, chosen.indptr
         cuts = keys.searchsorted(np.append(some, some[-1] + 1) * width)
         places = np.repeat((np.arange(len(some)) - some) * width, np.diff(cuts))
         places += keys[its := slice(cuts[0], cuts[-1])]

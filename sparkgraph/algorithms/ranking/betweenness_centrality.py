@@ -7,7 +7,7 @@ blocks search from each batch together.
 from __future__ import annotations
 
 import math
-from functools import partial
+from dataclasses import dataclass
 
 import numpy as np
 from pyspark.sql import DataFrame
@@ -71,11 +71,12 @@ def betweenness_centrality(
     require_count("seed", seed, least=0, optional=False)
 
     def run(weights: Weights | None) -> DataFrame:
+        algorithm = _Betweenness(samples, seed, normalized, graph.directed, weights)
         program = OperatorProgram(
-            partial(_betweenness, samples, seed, normalized, graph.directed, weights),
+            algorithm,
             neighbors.simple_view("out" if graph.directed else "all", weights),
             edge_bytes=0 if weights is None else 12,
-            mirror_bytes=_entry_bytes(weights),
+            mirror_bytes=algorithm.entry_bytes,
             passes=samples or math.inf,
         )
         return graph.run(program).vertices
@@ -83,48 +84,54 @@ def betweenness_centrality(
     return retrying(run, summed(graph.edge_schema, weight, POSITIVE))
 
 
-def _betweenness(
-    samples: int | None,
-    seed: int,
-    normalized: bool,
-    directed: bool,
-    sums: Weights | None,
-    g: Operators,
-) -> Columns:
-    n = g.vertex_count
-    total = min(samples or n, n)
-    edge_bytes = EDGE_BYTES + WEIGHT_BYTES * (sums is not None) + HUB_EDGE_BYTES * g.has_hubs
-    whole = edge_bytes * g.edge_count + VERTEX_BYTES * n
-    if g.fits(whole + n * _entry_bytes(sums)):
-        score = _dealt_out(g, total, seed, sums, _entries(g.room - whole, sums))
-    else:
-        score = _together(g, total, seed, sums, _entries(g.room // 2, sums))
-    pairs = max((n - 1) * (n - 2), 1) if normalized else 1 if directed else 2
-    return {"betweenness": score * (n / max(total, 1) / pairs)}
+@dataclass(frozen=True)
+class _Betweenness:
+    """The algorithm, with its options."""
 
+    samples: int | None
+    seed: int
+    normalized: bool
+    directed: bool
+    sums: Weights | None
 
-def _dealt_out(g: Operators, total: int, seed: int, sums: Weights | None, entries: int) -> Array:
-    """The masters' scores, where each block searches the whole graph from its own sources."""
-    whole, share = whole_graph(g), -(-total // g.blocks)
-    sources, score = np.array_split(_sources(whole, total, seed), g.blocks)[g.block.number], whole.full(0.0)
-    step = max(ROUND_VISITS // (g.edge_count + g.vertex_count + 1), 2 * WIDTH)
-    for done in range(0, share, step):
-        g.iterate(sources[done:])
-        score += _alone(whole, sources[done : done + step], sums, entries)
-    rows, parts = g.send(whole.masters, score)
-    del whole, score
-    return np.bincount(rows, parts)
+    @property
+    def entry_bytes(self) -> int:
+        return ENTRY_BYTES + (0 if self.sums is None else self.sums.extra_bytes)
 
+    def __call__(self, g: Operators) -> Columns:
+        n, total = g.vertex_count, min(self.samples or g.vertex_count, g.vertex_count)
+        each = EDGE_BYTES + WEIGHT_BYTES * (self.sums is not None) + HUB_EDGE_BYTES * g.has_hubs
+        whole = each * g.edge_count + VERTEX_BYTES * n
+        if g.fits(whole + n * self.entry_bytes):
+            score = self._dealt_out(g, total, max(g.room - whole, SPARE_BYTES))
+        else:
+            score = self._together(g, total, max(g.room // 2, SPARE_BYTES))
+        pairs = max((n - 1) * (n - 2), 1) if self.normalized else 1 if self.directed else 2
+        return {"betweenness": score * (n / max(total, 1) / pairs)}
 
-def _together(g: Operators, total: int, seed: int, sums: Weights | None, entries: int) -> Array:
-    """The masters' scores, where all blocks take part in each search."""
-    score, width = g.block.full(0.0), max(entries // max(g.widest, 1), 1)
-    for done in range(0, total, width):
-        sources = _sources(g.block, total, seed)[done : done + width].copy()
-        score += dependencies(g, sources, min(width, total - done), sums)
-    if g.has_hubs:
-        g.reduce_to_masters(np.add, score, g.block.hubs)
-    return score[g.block.own]
+    def _dealt_out(self, g: Operators, total: int, room: int) -> Array:
+        """The masters' scores, where each block searches the whole graph from its own sources."""
+        whole, entries = whole_graph(g), room // self.entry_bytes
+        sources = np.array_split(_sources(whole, total, self.seed), g.blocks)[g.block.number]
+        step = max(ROUND_VISITS // (g.edge_count + g.vertex_count + 1), WIDTH)
+        score = whole.full(0.0)
+        for done in range(0, math.ceil(total / g.blocks), step):
+            if done:
+                g.iterate(sources[done:])
+            score += _alone(whole, sources[done : done + step], self.sums, self.directed, entries)
+        rows, parts = g.send(whole.masters, score)
+        del whole, score
+        return np.bincount(rows, parts)
+
+    def _together(self, g: Operators, total: int, room: int) -> Array:
+        """The masters' scores, where all blocks take part in each search."""
+        score, width = g.block.full(0.0), max(room // self.entry_bytes // max(g.widest, 1), 1)
+        for done in range(0, total, width):
+            sources = _sources(g.block, total, self.seed)[done : done + width].copy()
+            score += dependencies(g, sources, min(width, total - done), self.sums)
+        if g.has_hubs:
+            g.reduce_to_masters(np.add, score, g.block.hubs)
+        return score[g.block.own]
 
 
 @local
@@ -136,7 +143,9 @@ def _sources(block: Subgraph, total: int, seed: int) -> Array:
 
 
 @local
-def _alone(whole: Subgraph, sources: Array, sums: Weights | None, entries: int) -> Array:
+def _alone(
+    whole: Subgraph, sources: Array, sums: Weights | None, directed: bool, entries: int
+) -> Array:
     """The betweenness that some sources give, in batches whose tables together keep to a size."""
     fitting = max(entries // whole.size, 1)
     workers = min(threads.count(), fitting)
@@ -144,19 +153,10 @@ def _alone(whole: Subgraph, sources: Array, sums: Weights | None, entries: int) 
     score = whole.full(0.0)
 
     def search(some: Array) -> Array:
-        return dependencies(Alone(whole), some, len(some), sums)
+        return dependencies(Alone(whole), some, len(some), sums, symmetric=not directed)
 
     count = workers * math.ceil(len(sources) / width / workers)
     with threads.allowed(workers):
         for part in threads.each(search, filter(len, np.array_split(sources, count or 1))):
             score += part
     return score
-
-
-def _entry_bytes(sums: Weights | None) -> int:
-    return ENTRY_BYTES + (0 if sums is None else sums.extra_bytes)
-
-
-def _entries(room: int, sums: Weights | None) -> int:
-    """How many pairs of a source and a local index fit some bytes."""
-    return max(room, SPARE_BYTES) // _entry_bytes(sums)

@@ -26,13 +26,18 @@ from sparkgraph.values.arrays import Array
 ENTRY_BYTES = 64
 
 
-def dependencies(g: Operators | Alone, sources: Array, width: int, sums: Weights | None) -> Array:
-    """By local index, the block's part of the betweenness that ``width`` ascending positions give."""
+def dependencies(
+    g: Operators | Alone, sources: Array, width: int, sums: Weights | None, symmetric: bool = False
+) -> Array:
+    """By local index, the block's part of the betweenness from ``width`` ascending positions.
+
+    ``symmetric`` says that the block has the reverse of each of its edges.
+    """
     block, depth = g.block, 0
     columns = np.flatnonzero(block.owners(sources) == block.number)
     keys = (sources[columns] - block.start + block.own.start) * width + columns
     if sums is None:
-        search = _by_hops(block, width)
+        search = _by_hops(block, width, symmetric)
     else:
         g.sync_mirrors(distance := sweep.distances(g, keys, width, sums))
         search = _by_length(block, distance, sums)
@@ -49,8 +54,11 @@ def dependencies(g: Operators | Alone, sources: Array, width: int, sums: Weights
 
 
 @local
-def _by_hops(block: Subgraph, width: int) -> _Search:
-    return _Search(width, block.full(0.0), np.ones(block.size * width, bool))
+def _by_hops(block: Subgraph, width: int, symmetric: bool) -> _Search:
+    state = width, block.full(0.0), np.ones(block.size * width, bool)
+    if symmetric:
+        return _SymmetricSearch(*state, outside=len(block.edges.targets) * width)
+    return _Search(*state)
 
 
 @local
@@ -122,6 +130,39 @@ class _Search:
 
     def _backward(self, edges: Adjacency, keys: Array) -> Array:
         return tables.pull(edges, keys, self.credit.reshape(-1, self.width))
+
+
+@dataclass
+class _SymmetricSearch(_Search):
+    """Follows a level's edges from their far ends, where the keys in no level have fewer edges.
+
+    Beamer, Asanović and Patterson, "Direction-Optimizing Breadth-First Search", 2012.
+    """
+
+    #: How many edges the keys in no level have.
+    outside: int = 0
+
+    def _forward(self, block: Subgraph, keys: Array, paths: Array) -> tuple[Array, Array]:
+        self.outside -= (count := int(block.edges.counts(keys // self.width).sum()))
+        if count <= self.outside + self.table.size:
+            return super()._forward(block, keys, paths)
+        sent, unreached = np.zeros((block.size, self.width)), np.flatnonzero(self.table)
+        sent.reshape(-1)[keys] = paths
+        paths = tables.pull(block.edges, unreached, sent)
+        return unreached[paths > 0], paths[paths > 0]
+
+    def _backward(self, edges: Adjacency, keys: Array) -> Array:
+        count, outside = int(edges.counts(keys // self.width).sum()), self.outside
+        self.outside += count
+        if count <= outside + self.table.size:
+            return super()._backward(edges, keys)
+        deeper, wanted = np.flatnonzero(self.credit), np.zeros(self.table.size, bool)
+        wanted[keys], beyond = True, np.zeros(self.table.size)
+        reached, sums = tables.push(
+            edges, deeper, self.credit[deeper], wanted.reshape(-1, self.width)
+        )
+        beyond[reached] = sums
+        return np.asarray(beyond[keys])
 
 
 @dataclass
