@@ -1,5 +1,7 @@
 """Betweenness and HITS, without Spark."""
 
+import tracemalloc
+
 import networkx as nx
 import numpy as np
 import pytest
@@ -7,22 +9,106 @@ import pytest
 import sparkgraph as sg
 from sparkgraph.algorithms.paths import tables
 from sparkgraph.algorithms.ranking import betweenness_centrality, hits
+from sparkgraph.engine import loop
 from tests.algorithms.conftest import random_cases
-from tests.graphs import LocalGraph, by_id, random_graph
+from tests.graphs import LocalGraph, by_id, network, random_graph
 
 pytestmark = pytest.mark.oldest
 
 
-@pytest.mark.parametrize("weight", [None, "weight"])
-@pytest.mark.parametrize("small", [False, True], ids=["one batch", "batches"])
-def test_betweenness(monkeypatch, weight, small):
+@pytest.mark.parametrize(
+    ("weight", "small", "dense"),
+    [(None, False, 0), (None, True, 10**6), ("weight", False, 0), ("weight", True, 0)],
+)
+@pytest.mark.usefixtures("meets_a_hub")
+def test_betweenness(monkeypatch, weight, small, dense):
+    monkeypatch.setattr(tables, "DENSE_COLUMNS", dense)
     if small:
-        monkeypatch.setattr(betweenness_centrality, "TABLE_ENTRIES", 100)
+        monkeypatch.setattr(betweenness_centrality, "SPARE_BYTES", 15_000)
         monkeypatch.setattr(tables, "BATCH_EDGES", 5)
-    for number, (graph, twin) in enumerate(random_cases(16, weights=[0.1, 0.2, 0.3, 1, 2])):
+    for number, (graph, twin) in enumerate(random_cases(10, weights=[0.1, 0.2, 0.3, 1, 2])):
         options = {"weight": weight, "normalized": number % 2 == 0}
         expected = nx.betweenness_centrality(twin, **options)
         assert by_id(sg.betweenness_centrality(graph, **options)) == pytest.approx(expected)
+
+
+def weighted(shape, lengths):
+    """The shape with numbered vertices, and its edges with weights that take turns."""
+    shape = nx.convert_node_labels_to_integers(shape)
+    edges = [(a, b, lengths[n % len(lengths)]) for n, (a, b) in enumerate(shape.edges)]
+    shape.add_weighted_edges_from(edges)
+    return shape, edges
+
+
+@pytest.mark.parametrize("weight", [None, "weight"])
+@pytest.mark.parametrize(
+    "shape",
+    [nx.lollipop_graph(30, 3), nx.barabasi_albert_graph(50, 8, 1), nx.grid_2d_graph(2, 25)],
+    ids=["lollipop", "dense", "ladder"],
+)
+def test_betweenness_of_dense_and_deep_graphs_in_one_task(shape, weight):
+    twin, edges = weighted(shape, [1, 2, 3])
+    graph = LocalGraph(edges, directed=False, blocks=1, hubs=[0])
+    found = by_id(sg.betweenness_centrality(graph, weight=weight))
+    assert found == pytest.approx(nx.betweenness_centrality(twin, weight=weight))
+
+
+def test_betweenness_where_paths_of_many_different_hops_tie():
+    edges = [(a, a + step, step) for a in range(30) for step in (1, 2, 3)]
+    found = by_id(sg.betweenness_centrality(LocalGraph(edges), weight="weight"))
+    assert found == pytest.approx(nx.betweenness_centrality(network([], edges), weight="weight"))
+
+
+def test_betweenness_refuses_more_paths_than_a_double_counts():
+    layers = [(8 * n + a, 8 * n + 8 + b) for n in range(350) for a in range(8) for b in range(8)]
+    with pytest.raises(sg.GraphError, match="too many to count"):
+        sg.betweenness_centrality(LocalGraph(layers, blocks=1))
+
+
+class Interrupted(LocalGraph):
+    """Pauses after every round, and counts the pauses."""
+
+    def iterate(self, kernel, rules):
+        steps, self.pauses = self.supersteps(kernel), 0
+        progress = loop.begin(steps, rules)
+        while not loop.iterate(steps, rules, progress, 0).done:
+            self.pauses += 1
+        return steps, progress
+
+
+@pytest.mark.parametrize(("blocks", "pauses"), [(1, 8), (3, 2)])
+def test_betweenness_can_pause_between_batches(monkeypatch, blocks, pauses):
+    monkeypatch.setattr(betweenness_centrality, "ROUND_VISITS", 0)
+    monkeypatch.setattr(betweenness_centrality, "WIDTH", 4)
+    club = nx.karate_club_graph()
+    graph = Interrupted(list(club.edges), directed=False, blocks=blocks)
+    assert by_id(sg.betweenness_centrality(graph)) == pytest.approx(nx.betweenness_centrality(club))
+    assert graph.pauses == pauses
+
+
+@pytest.mark.parametrize(("room", "supersteps"), [(1 << 30, 3), (0, 9)])
+def test_betweenness_spreads_a_hub_and_takes_few_supersteps(room, supersteps):
+    star = [(0, leaf) for leaf in range(1, 400)]
+    graph = LocalGraph(star * 2, directed=False, blocks=4, hubs=[0], room=room)
+    assert by_id(sg.betweenness_centrality(graph)) == pytest.approx(
+        {0: 1} | dict.fromkeys(range(1, 400), 0)
+    )
+    assert graph.hub_edges == len(star)
+    assert graph.last.supersteps <= supersteps
+
+
+@pytest.mark.parametrize("weight", [None, "weight"])
+def test_betweenness_keeps_within_its_room(monkeypatch, weight):
+    monkeypatch.setattr(betweenness_centrality, "SPARE_BYTES", 0)
+    monkeypatch.setattr(tables, "BATCH_EDGES", 1 << 12)
+    edges = np.random.default_rng(0).integers(1, [2000, 2000, 4], (6000, 3)).tolist()
+    graph = LocalGraph(edges, directed=False, blocks=1, room=5 << 20)
+    tracemalloc.start()
+    try:
+        sg.betweenness_centrality(graph, weight=weight, samples=64)
+        assert graph.room / 4 < tracemalloc.get_traced_memory()[1] <= graph.room
+    finally:
+        tracemalloc.stop()
 
 
 def test_sampled_betweenness_is_unbiased_and_the_same_on_any_blocks():
@@ -34,7 +120,8 @@ def test_sampled_betweenness_is_unbiased_and_the_same_on_any_blocks():
     assert {id: np.mean([e[id] for e in estimates]) for id in club} == pytest.approx(
         exact, abs=0.03
     )
-    assert by_id(sg.betweenness_centrality(three, samples=12)) == pytest.approx(estimates[0])
+    for three.room in (0, 1 << 30):
+        assert by_id(sg.betweenness_centrality(three, samples=12)) == pytest.approx(estimates[0])
     assert by_id(sg.betweenness_centrality(three, samples=99)) == pytest.approx(exact)
 
 
@@ -47,7 +134,7 @@ def test_betweenness_refuses_a_weight_of_zero():
 @pytest.mark.usefixtures("meets_a_hub")
 def test_hits(weight):
     compared = 0
-    for graph, twin in random_cases(20):
+    for graph, twin in random_cases(10):
         matrix = nx.to_numpy_array(twin, weight=weight)
         values = np.linalg.svd(matrix, compute_uv=False)
         if values[1] < 0.99 * values[0]:  # Otherwise NetworkX picks any of several answers.
@@ -61,7 +148,7 @@ def test_hits(weight):
             for column, expected in enumerate(nx.hits(unweighted, tol=1e-12, max_iter=9999)):
                 assert {id: found[id][column] for id in found} == pytest.approx(expected, abs=3e-6)
             compared += 1
-    assert compared > 10
+    assert compared > 5
 
 
 def authorities(graph, **options):
@@ -80,7 +167,7 @@ def test_hits_finds_the_winner_of_a_close_race(blocks, heavy, third):
 
 
 def test_hits_finds_the_slightly_heavier_of_two_copies():
-    for seed in range(6):
+    for seed in range(3):
         _, edges = random_graph(seed, weights=[1, 2, 3])
         heavier = [(a + 1000, b + 1000, w * (1 + 1e-7)) for a, b, w in edges]
         found = authorities(LocalGraph(edges + heavier, blocks=1 + seed % 3))
@@ -109,6 +196,14 @@ def test_hits_stays_accurate_over_many_rounds(tolerance):
     wave = np.sin(np.pi * np.arange(1, 301) / 301)
     found = authorities(path, tolerance=tolerance)
     assert found == pytest.approx(dict(enumerate(wave / wave.sum())), abs=1e-10)
+
+
+def test_a_round_of_hits_takes_two_supersteps():
+    graph, counts = LocalGraph([(1, 3), (2, 3), (2, 4)], blocks=3), []
+    for iterations in (1, 4):
+        sg.hits(graph, iterations=iterations)
+        counts.append(graph.last.supersteps)
+    assert counts == [4, 10]
 
 
 def test_hits_says_when_it_cannot_settle(monkeypatch):

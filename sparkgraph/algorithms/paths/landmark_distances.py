@@ -68,6 +68,7 @@ def landmark_distances(
             partial(_landmarks, sources, sums),
             neighbors.view(way, weights),
             schema=T.StructType().add("id", graph.id_type).add("distances", distances),
+            edge_bytes=sweep.DIJKSTRA_EDGE_BYTES,
             vertex_bytes=8 * len(sources.ids) + _search_bytes(sources, sums),
         )
         return graph.run(program).vertices
@@ -81,6 +82,8 @@ def _landmarks(landmarks: Sources, sums: Weights, g: Operators) -> Columns:
     if count > batch:
         batch = max(batch, g.aggregate(min, _fitting(block, _search_bytes(landmarks, sums), sums)))
     for done in range(0, count, batch):
+        if done and g.blocks == 1:  # A lone block cannot pause within a search.
+            g.iterate(count - done)
         width = min(batch, count - done)
         keys = (vertices * width + which - done)[(which >= done) & (which < done + width)]
         distance = sweep.distances(g, keys, width, sums)
@@ -131,7 +134,7 @@ def _as_doubles(block: Subgraph, distance: Array, names: pa.Array, sums: Weights
 
 @local
 def _maps(found: list[Array], names: pa.Array) -> pa.ChunkedArray:
-    """For each row of some tables side by side, a map from their columns' names to what is finite."""
+    """For each row of some tables side by side, its finite entries by their columns' names."""
     step, maps = max(1, RESULT_PAIRS // len(names)), []
     for row in range(0, len(found[0]) or 1, step):
         distances = np.hstack([batch[row : row + step] for batch in found])

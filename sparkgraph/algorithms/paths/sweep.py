@@ -21,6 +21,8 @@ from sparkgraph.programs.operators.alone import Alone
 from sparkgraph.programs.operators.messages import ByBlock
 from sparkgraph.values.arrays import Array, distinct, group
 
+#: Dijkstra's method takes a copy of the edges, with this much for each.
+DIJKSTRA_EDGE_BYTES = 12
 #: A round of Bellman-Ford takes as long as following so many edges, even if it follows none.
 ROUND_EDGES = 4000
 #: The first so many rounds after an exchange are never worth a turn to Dijkstra's method.
@@ -115,11 +117,11 @@ def _dijkstra(edges: Adjacency, distance: Array, frontier: Array, lowered: Array
     """Finish each column, from a new vertex with edges as long as its frontier's distances."""
     size, width = distance.shape
     first, _, keys = group(frontier % width, width, frontier)
-    entries = (
-        np.append(neighbors.weights_of(edges), distance.reshape(-1)[keys]),
-        np.concatenate([edges.targets, keys // width], dtype=np.int32),
-        np.append(edges.first, first[1:] + len(edges.targets)),
-    )
+    weights = neighbors.weights_of(edges) if "weight" in edges.columns else 1
+    lengths = np.empty((count := len(edges.targets)) + len(keys))
+    lengths[:count], lengths[count:] = weights, distance.reshape(-1)[keys]
+    targets = np.concatenate([edges.targets, keys // width], dtype=np.int32)
+    entries = lengths, targets, np.append(edges.first, first[1:] + count)
     matrix = sparse.csr_matrix(entries, (size + width,) * 2)
     columns, step = np.flatnonzero(np.diff(first)), tables.BATCH_EDGES // (size + width) + 1
     for some in np.split(columns, range(step, len(columns), step)):

@@ -99,16 +99,16 @@ def _matrices(
 ) -> Iterator[tuple[Any, slice, Array]]:
     """The edges of the keys' rows, as matrices of ones with at ``least`` so many entries. With each
     come its part of the keys, and their places in a table of just its rows."""
-    counts, size = edges.counts(rows), len(edges.first) - 1
+    size = len(edges.first) - 1
     pattern = np.zeros(len(edges.targets), bool), edges.targets, edges.first
     whole = sparse.csr_matrix(pattern, (size, size))
-    for part in batches(counts + width, max(least, 8 * BATCH_EDGES)):
+    for part in batches(edges.counts(rows) + width, max(least, 8 * BATCH_EDGES)):
         chosen = whole[some := rows[part]]
         entries = np.ones(chosen.nnz), chosen.indices, chosen.indptr
-        cuts = keys.searchsorted(np.append(some, some[-1] + 1) * width)
-        places = np.repeat((np.arange(len(some)) - some) * width, np.diff(cuts))
-        places += keys[its := slice(cuts[0], cuts[-1])]
-        yield sparse.csr_matrix(entries, (len(some), size)), its, places
+        begin, end = keys.searchsorted([some[0] * width, (some[-1] + 1) * width])
+        vertices = keys[begin:end] // width
+        places = keys[begin:end] + (np.cumsum(begins_run(vertices)) - 1 - vertices) * width
+        yield sparse.csr_matrix(entries, chosen.shape), slice(begin, end), places
 
 
 def add_up(parts: Iterable[tuple[Array, Array]], size: int) -> tuple[Array, Array]:
@@ -135,11 +135,10 @@ def address(
     """
     if len(block.starts) == 2:
         return {0: (keys, values)}
-    outbox = {}
+    outbox, first = {}, offsets(np.bincount(keys // width, minlength=block.size))
     for number in range(len(block.starts) - 1):
         vertices = _shared(block, number, mirrored_here=to_masters)
-        begins = keys.searchsorted(vertices * width)
-        counts = keys.searchsorted((vertices + 1) * width) - begins
+        counts = first[vertices + 1] - (begins := first[vertices])
         if len(chosen := ranges(begins, counts)):
             renumbered = np.repeat((np.arange(len(vertices)) - vertices) * width, counts)
             renumbered += keys[chosen]

@@ -13,6 +13,7 @@ import numpy as np
 from pyspark.sql import DataFrame
 
 from sparkgraph.algorithms import neighbors
+from sparkgraph.algorithms.paths.sweep import DIJKSTRA_EDGE_BYTES
 from sparkgraph.algorithms.ranking.brandes import ENTRY_BYTES, dependencies
 from sparkgraph.algorithms.sums import summed
 from sparkgraph.algorithms.weights import POSITIVE, Weights, retrying
@@ -75,7 +76,7 @@ def betweenness_centrality(
         program = OperatorProgram(
             algorithm,
             neighbors.simple_view("out" if graph.directed else "all", weights),
-            edge_bytes=0 if weights is None else 12,
+            edge_bytes=0 if weights is None else DIJKSTRA_EDGE_BYTES,
             mirror_bytes=algorithm.entry_bytes,
             passes=samples or math.inf,
         )
@@ -111,14 +112,14 @@ class _Betweenness:
 
     def _dealt_out(self, g: Operators, total: int, room: int) -> Array:
         """The masters' scores, where each block searches the whole graph from its own sources."""
-        whole, entries = whole_graph(g), room // self.entry_bytes
+        whole = whole_graph(g)
         sources = np.array_split(_sources(whole, total, self.seed), g.blocks)[g.block.number]
         step = max(ROUND_VISITS // (g.edge_count + g.vertex_count + 1), WIDTH)
         score = whole.full(0.0)
         for done in range(0, math.ceil(total / g.blocks), step):
             if done:
                 g.iterate(sources[done:])
-            score += _alone(whole, sources[done : done + step], self.sums, self.directed, entries)
+            score += _alone(self, whole, sources[done : done + step], room)
         rows, parts = g.send(whole.masters, score)
         del whole, score
         return np.bincount(rows, parts)
@@ -143,17 +144,17 @@ def _sources(block: Subgraph, total: int, seed: int) -> Array:
 
 
 @local
-def _alone(
-    whole: Subgraph, sources: Array, sums: Weights | None, directed: bool, entries: int
-) -> Array:
-    """The betweenness that some sources give, in batches whose tables together keep to a size."""
-    fitting = max(entries // whole.size, 1)
-    workers = min(threads.count(), fitting)
-    width = min(fitting // workers, max(WIDTH, TABLE_ENTRIES // whole.size))
+def _alone(options: _Betweenness, whole: Subgraph, sources: Array, room: int) -> Array:
+    """The betweenness from some sources, in batches that together keep within ``room`` bytes."""
+    column = whole.size * options.entry_bytes
+    copy = 0 if options.sums is None else DIJKSTRA_EDGE_BYTES * len(whole.edges.targets)
+    workers = min(threads.count(), max(room // (column + copy), 1))
+    fitting = max((room // workers - copy) // column, 1)
+    width = min(fitting, max(WIDTH, TABLE_ENTRIES // whole.size))
     score = whole.full(0.0)
 
     def search(some: Array) -> Array:
-        return dependencies(Alone(whole), some, len(some), sums, symmetric=not directed)
+        return dependencies(Alone(whole), some, len(some), options.sums, not options.directed)
 
     count = workers * math.ceil(len(sources) / width / workers)
     with threads.allowed(workers):

@@ -1,5 +1,6 @@
 """What the engine plans for a Python task, and that many landmarks keep to their estimate."""
 
+import copy
 import os
 import tracemalloc
 from unittest import mock
@@ -10,10 +11,9 @@ import pytest
 
 import sparkgraph as sg
 from sparkgraph.algorithms.paths import landmark_distances as landmarks
-from sparkgraph.algorithms.paths import sweep
+from sparkgraph.algorithms.paths import tables
 from sparkgraph.engine.state import memory
 from sparkgraph.jobs import algorithm_job, arguments
-from sparkgraph.programs.stages.program import Staged
 from sparkgraph.session import jvm, machine, probe, python_memory
 from sparkgraph.session.python_memory import MB, Machine, room_from
 from tests.graphs import LocalGraph, by_id, random_graph
@@ -139,8 +139,8 @@ class Metered(LocalGraph):
     """Finds the most that one block holds at any time, with the messages that it has received."""
 
     def run(self, program):
-        self.stages, self.peak, self.held = program.stages, 0, {}
-        kernel = Staged(program.stages).kernel(self.shape)
+        self.program, self.peak = program, 0
+        kernel = copy.copy(program)
         kernel.gather, kernel.finish = self.metered(kernel.gather), self.metered(kernel.finish)
         tracemalloc.start()
         try:
@@ -151,10 +151,7 @@ class Metered(LocalGraph):
 
     def metered(self, function):
         def run(block, state, *messages_and_step):
-            held, arrow = (
-                size_of([vars(state.stages), messages_and_step]),
-                pa.total_allocated_bytes(),
-            )
+            held, arrow = size_of([vars(state), messages_and_step[:1]]), pa.total_allocated_bytes()
             before = tracemalloc.get_traced_memory()[0]
             tracemalloc.reset_peak()
             result = function(block, state, *messages_and_step)
@@ -175,11 +172,11 @@ def size_of(value):
 def test_many_landmarks_keep_to_their_estimate(blocks, hubs, monkeypatch):
     monkeypatch.setattr(landmarks, "SPARE_BYTES", 0)
     monkeypatch.setattr(landmarks, "RESULT_PAIRS", 1 << 12)
-    monkeypatch.setattr(sweep, "BATCH_EDGES", 1 << 12)
+    monkeypatch.setattr(tables, "BATCH_EDGES", 1 << 12)
     size, count = 4000, 300
     star = Metered([(0, id) for id in range(1, size)], directed=False, blocks=blocks, hubs=hubs)
     found = sg.landmark_distances(star, list(range(count)))
-    estimate = size // blocks * star.stages.vertex_bytes
+    estimate = size // blocks * star.program.vertex_bytes
     assert estimate / 2 < star.peak <= estimate
     assert dict(found["distances"][-1].as_py()) == {0: 1} | dict.fromkeys(range(1, count), 2)
 
@@ -189,9 +186,9 @@ def test_landmarks_in_batches_give_what_each_gives_alone(blocks, monkeypatch):
     vertices, edges = random_graph(5)
     whole = LocalGraph(edges, vertices, blocks=1)
     alone = [by_id(sg.landmark_distances(whole, [id], weight="weight")) for id in vertices]
-    monkeypatch.setattr(landmarks._Landmarks, "_fitting", lambda self: 5 + self.block.number % 2)
+    monkeypatch.setattr(landmarks, "_fitting", lambda block, *_: 5 + block.number % 2)
     monkeypatch.setattr(landmarks, "RESULT_PAIRS", 50)
-    monkeypatch.setattr(sweep, "BATCH_EDGES", 3)
+    monkeypatch.setattr(tables, "BATCH_EDGES", 3)
     graph = LocalGraph(edges, vertices, blocks=blocks, hubs=edges[0][:1])
     found = by_id(sg.landmark_distances(graph, vertices, weight="weight"))
     assert len(vertices) > 10
@@ -199,7 +196,7 @@ def test_landmarks_in_batches_give_what_each_gives_alone(blocks, monkeypatch):
 
 
 def test_a_distance_that_is_too_long_names_its_landmark_in_a_later_batch(monkeypatch):
-    monkeypatch.setattr(landmarks._Landmarks, "_fitting", lambda self: 1)
+    monkeypatch.setattr(landmarks, "_fitting", lambda *_: 1)
     graph = LocalGraph([(7, 8, 1e308), (8, 9, 1e308)], range(10))
     with pytest.raises(sg.GraphError, match="vertex 7 and landmark 9 does not fit"):
         sg.landmark_distances(graph, range(10), weight="weight")
