@@ -86,13 +86,17 @@ def _hits(
     require_usual_scale(weights, largest)
     if iterations is None:
         authority = _leading(g, authority, _lanczos(g.block, tolerance, degree))
-    for _ in range((iterations or 1) - 1):
-        total = g.all_reduce(add, authority[g.block.own].sum())
-        authority = _authorities(g, _shares(_hub_scores(g, authority), total))
-        g.iterate(g.block.master_count)
-    hub, authority = _hub_scores(g, authority)[g.block.own], authority[g.block.own]
-    totals = g.all_reduce(add, hub.sum()), g.all_reduce(add, authority.sum())
-    return {"hub": _shares(hub, totals[0]), "authority": _shares(authority, totals[1])}
+    own = g.block.own
+    for remaining in reversed(range(iterations or 1)):
+        total = g.all_reduce(add, authority[own].sum())
+        g.sync_mirrors(authority)
+        hub = _hub_scores(g, authority := _shares(authority, total))
+        if remaining:
+            authority = _authorities(g, hub)
+            del hub
+            g.iterate(g.block.master_count)
+    total = g.all_reduce(add, hub[own].sum())
+    return {"hub": _shares(hub[own], total), "authority": authority[own]}
 
 
 def _leading(g: Operators, authority: Array, search: Lanczos) -> Array:
@@ -100,7 +104,8 @@ def _leading(g: Operators, authority: Array, search: Lanczos) -> Array:
     own = g.block.own
     for _ in range(ROUNDS + 1):
         report = g.all_reduce(Lanczos.merge, search.report(authority[own]))
-        hub = _hub_scores(g, authority) / search.accept(report)
+        g.sync_mirrors(authority)
+        hub = _hub_scores(g, authority / search.accept(report))
         square = g.all_reduce(add, np.square(hub[own]).sum())
         authority = _authorities(g, hub)
         del hub
@@ -114,8 +119,6 @@ def _leading(g: Operators, authority: Array, search: Lanczos) -> Array:
 
 def _hub_scores(g: Operators, authority: Array) -> Array:
     """By local index, the sum of the authorities that each vertex points to."""
-    if g.blocks > 1:
-        g.sync_mirrors(authority)
     hub = _product(g.block, authority, transposed=False)
     if g.has_hubs:
         g.reduce_to_masters(np.add, hub, g.block.hubs)
