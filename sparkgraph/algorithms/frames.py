@@ -106,7 +106,7 @@ def require_like_ids(frame: DataFrame, name: str, id_type: DataType) -> DataType
 def labels_and_joins(graph: Graph, given: Any, name: str, store: Store) -> tuple[DataFrame, Joins]:
     """``id`` and ``label`` of every vertex, and the joins for frames of no more rows than that.
 
-    They are given as a vertex column's name, a DataFrame or a dict. NaN is no label, as it is no id.
+    They come as a vertex column's name, a DataFrame or a dict. NaN is no label, as it is no id.
     """
     if isinstance(given, str):
         labels = _vertex_column(graph, require_column(given, graph.vertex_columns, "vertices"))

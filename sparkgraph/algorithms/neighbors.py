@@ -6,13 +6,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
-from scipy import sparse
 
-from sparkgraph.algorithms.sums import add_runs
 from sparkgraph.algorithms.weights import Weights
-from sparkgraph.engine.blocks.block import Adjacency, Block
-from sparkgraph.programs.operators import Chunk, View
-from sparkgraph.values.arrays import Array, begins_run, group, offsets, ranges
+from sparkgraph.programs.operators import Adjacency, Chunk, View
+from sparkgraph.values.arrays import Array
 
 #: In an array of positions or levels, it stands for null.
 NONE = -1

@@ -45,8 +45,6 @@ class Rules:
     max_supersteps: int | None = None
     until: Callable[[Totals], bool] | None = None
     all_active: bool = False
-    #: False keeps only the last superstep, for a run that may take millions.
-    keeps_history: bool = True
     #: A program's own loop, in place of all these. It takes the supersteps, the progress, and the
     #: time from which on it should pause.
     master: Callable[[Any, Progress, float], None] | None = None
@@ -111,8 +109,6 @@ def iterate(
         last = number == progress.limit
         changed, progress.totals = advance(steps, progress, progress.totals, last)
         record(progress, changed, started)
-        if not rules.keeps_history:
-            del progress.history[:-1]
         with during("until", number):
             satisfied = rules.until is not None and bool(rules.until(dict(progress.totals)))
         progress.done = last or satisfied or (changed == 0 and rules.ends_when_quiet)

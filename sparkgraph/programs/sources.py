@@ -14,6 +14,7 @@ from pyspark.sql.types import DataType, StructType
 from sparkgraph.arguments import require_number
 from sparkgraph.engine.blocks.block import Block
 from sparkgraph.errors import ArgumentError
+from sparkgraph.programs.operators import Subgraph
 from sparkgraph.values import ids
 from sparkgraph.values.arrays import Array
 from sparkgraph.values.conversion import MISFIT, arrow_type, first_failing, show
@@ -47,7 +48,7 @@ class Sources:
         shares[ranks] = _scaled(list(given.values()), role) if isinstance(given, Mapping) else 1
         return cls(distinct, np.maximum(shares / shares.sum(), math.ulp(0)), role)
 
-    def find(self, block: Block) -> tuple[Array, Array]:
+    def find(self, block: Block | Subgraph) -> tuple[Array, Array]:
         """The sources in a block, and their rows there. One that is no vertex is an error."""
         mine = np.flatnonzero(ids.owners(self.ids, block.bounds) == block.number)
         rows = ids.find(self.ids.take(mine), block.ids)

@@ -11,7 +11,7 @@ import pytest
 from pyspark.sql import functions as F
 
 import sparkgraph as sg
-from sparkgraph.algorithms.communities import louvain, modularity
+from sparkgraph.algorithms.communities import modularity
 from sparkgraph.algorithms.structure import explode_hierarchy
 from sparkgraph.programs import frames
 from tests.algorithms.conftest import random_cases

@@ -76,7 +76,11 @@ def _strong(g: Operators) -> Columns:
     if rounds:  # A pivot need not be the smallest of its component.
         component = g.reduce_by_key(np.minimum, component, g.masters)
     if edge_count:
-        rows, smallest = g.in_one_task(_finish, block.edge_list(_live(block, part) if rounds else None), vertex_count=g.vertex_count)
+        rows, smallest = g.in_one_task(
+            _finish,
+            block.edge_list(_live(block, part) if rounds else None),
+            vertex_count=g.vertex_count,
+        )
         component[rows] = smallest
     return {"component": component}
 

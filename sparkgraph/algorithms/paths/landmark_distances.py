@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from functools import partial
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -106,7 +106,7 @@ def _search_bytes(landmarks: Sources, sums: Weights) -> int:
 @local
 def _find(block: Subgraph, landmarks: Sources) -> tuple[Array, Array]:
     """The numbers of the block's own landmarks, and their local indices."""
-    which, rows = landmarks.find(cast(Any, block))
+    which, rows = landmarks.find(block)
     return which, rows.astype(np.intp) + block.own.start
 
 

@@ -84,7 +84,7 @@ def search(
 
 
 @local
-def rows_of(block: Any, sources: Sources) -> Array:
+def rows_of(block: Subgraph, sources: Sources) -> Array:
     """The rows of the sources that a block has."""
     return sources.find(block)[1]
 

@@ -16,9 +16,7 @@ from scipy.sparse import csgraph
 from sparkgraph.algorithms import neighbors
 from sparkgraph.algorithms.paths import tables
 from sparkgraph.algorithms.weights import Weights
-from sparkgraph.programs.operators import Adjacency, Operators, Subgraph, local
-from sparkgraph.programs.operators.alone import Alone
-from sparkgraph.programs.operators.messages import ByBlock
+from sparkgraph.programs.operators import Adjacency, Alone, ByBlock, Operators, Subgraph, local
 from sparkgraph.values.arrays import Array, distinct, group
 
 #: Dijkstra's method takes a copy of the edges, with this much for each.

@@ -11,8 +11,7 @@ import numpy as np
 from scipy import sparse
 
 from sparkgraph.programs.combine import Messages, combine
-from sparkgraph.programs.operators import Adjacency, Subgraph
-from sparkgraph.programs.operators.messages import ByBlock
+from sparkgraph.programs.operators import Adjacency, ByBlock, Subgraph
 from sparkgraph.values.arrays import (
     DENSE_SHARE,
     Array,

@@ -19,8 +19,15 @@ from sparkgraph.algorithms.sums import summed
 from sparkgraph.algorithms.weights import POSITIVE, Weights, retrying
 from sparkgraph.arguments import require_choice, require_count
 from sparkgraph.graph import Graph, operation
-from sparkgraph.programs.operators import Columns, OperatorProgram, Operators, Subgraph, local
-from sparkgraph.programs.operators.alone import Alone, whole_graph
+from sparkgraph.programs.operators import (
+    Alone,
+    Columns,
+    OperatorProgram,
+    Operators,
+    Subgraph,
+    local,
+    whole_graph,
+)
 from sparkgraph.values import threads
 from sparkgraph.values.arrays import Array
 

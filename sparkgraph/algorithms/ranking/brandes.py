@@ -17,9 +17,7 @@ from sparkgraph.algorithms.paths import sweep, tables
 from sparkgraph.algorithms.sums import Exact
 from sparkgraph.algorithms.weights import UNWEIGHTED, Retry, Weights
 from sparkgraph.errors import GraphError
-from sparkgraph.programs.operators import Adjacency, Operators, Subgraph, local
-from sparkgraph.programs.operators.alone import Alone
-from sparkgraph.programs.operators.messages import ByBlock
+from sparkgraph.programs.operators import Adjacency, Alone, ByBlock, Operators, Subgraph, local
 from sparkgraph.values.arrays import Array
 
 #: The most that a search takes for each source and local index.

@@ -74,7 +74,11 @@ def _cores(g: Operators) -> Columns:
         floor = floors.min()
     found = np.zeros_like(g.masters)
     if edge_count:
-        rows, cores = g.in_one_task(_finish, block.edge_list(_above(block, core, floor) if rounds else None), vertex_count=g.vertex_count)
+        rows, cores = g.in_one_task(
+            _finish,
+            block.edge_list(_above(block, core, floor) if rounds else None),
+            vertex_count=g.vertex_count,
+        )
         found[rows] = cores
     return {"core": np.maximum(found, np.minimum(core[block.own], floor))}
 

@@ -3,14 +3,17 @@
 from sparkgraph.engine.blocks.block import Adjacency
 from sparkgraph.engine.blocks.chunks import Chunk
 from sparkgraph.engine.blocks.view import View
+from sparkgraph.programs.operators.alone import Alone, whole_graph
 from sparkgraph.programs.operators.lazy import local
-from sparkgraph.programs.operators.messages import concatenated
+from sparkgraph.programs.operators.messages import ByBlock, concatenated
 from sparkgraph.programs.operators.operators import Operators
 from sparkgraph.programs.operators.program import Columns, OperatorProgram
 from sparkgraph.programs.operators.subgraph import EdgeList, Subgraph
 
 __all__ = [
     "Adjacency",
+    "Alone",
+    "ByBlock",
     "Chunk",
     "Columns",
     "EdgeList",
@@ -20,4 +23,5 @@ __all__ = [
     "View",
     "concatenated",
     "local",
+    "whole_graph",
 ]

@@ -14,7 +14,7 @@ from sparkgraph.programs.operators.lazy import local
 from sparkgraph.programs.operators.messages import ByBlock
 from sparkgraph.programs.operators.operators import Operators
 from sparkgraph.programs.operators.subgraph import EdgeList, Subgraph
-from sparkgraph.values.arrays import offsets, ranges
+from sparkgraph.values.arrays import offsets
 
 
 @dataclass
@@ -43,11 +43,7 @@ def whole_graph(g: Operators) -> Subgraph:
 
 @local
 def _as_block(edges: EdgeList, weights: pa.Array | None, size: int) -> Subgraph:
-    senders, counts, targets, _ = edges
-    if (senders[1:] < senders[:-1]).any():  # A hub's edges come from every block.
-        order = np.argsort(senders, kind="stable")
-        rows = ranges(offsets(counts)[order], counts[order])
-        targets, weights = targets[rows], None if weights is None else weights.take(rows)
+    senders, counts, targets, weights = edges._replace(values=weights).by_sender()
     first = offsets(np.bincount(senders, counts, size)).astype(np.int32)
     columns = {} if weights is None else {"weight": weights}
     block = Block.blank(0, starts := np.array([0, size]))

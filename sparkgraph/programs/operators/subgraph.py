@@ -153,13 +153,19 @@ class EdgeList(NamedTuple):
     targets: Array
     values: Array | None = None
 
+    def by_sender(self) -> EdgeList:
+        """The same edges, with their senders in order."""
+        senders, counts, targets, values = self
+        if (senders[1:] >= senders[:-1]).all():
+            return self
+        order = np.argsort(senders, kind="stable")
+        rows = ranges(offsets(counts)[order], counts[order])
+        values = None if values is None else values.take(rows)
+        return EdgeList(senders[order], counts[order], targets[rows], values)
+
     def compressed(self, vertex_count: int) -> tuple[Array, Array, Array, Array | None]:
         """In CSR form over the vertices that occur: their positions, first, targets and values."""
-        senders, counts, targets, values = self
-        if (senders[1:] <= senders[:-1]).any():
-            order = np.argsort(senders, kind="stable")
-            rows = ranges(offsets(counts)[order], counts[order])
-            targets, values = targets[rows], None if values is None else values[rows]
+        senders, counts, targets, values = self.by_sender()
         vertices = distinct(np.append(senders, distinct(targets, vertex_count)), vertex_count)
         if len(targets) < vertex_count // 16:
             targets = vertices.searchsorted(targets)

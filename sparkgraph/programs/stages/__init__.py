@@ -1,1 +1,0 @@
-"""The base of the built-in algorithms that need several kinds of superstep."""
