@@ -84,13 +84,13 @@ def test_scaling_changes_no_answer_of_the_algorithms_that_join(spark):
 
 @on_blocks
 @pytest.mark.parametrize("w", EXTREMES)
-@pytest.mark.usefixtures("meets_a_hub")
-def test_sums_and_products_of_extreme_weights_stay_in_range(blocks, w):
+def test_sums_and_products_of_extreme_weights_stay_in_range(blocks, w, hub_edges):
     def graph(pairs, **options):
         return LocalGraph([(*pair, w) for pair in pairs.split()], blocks=blocks, **options)
 
     ranks = by_id(sg.pagerank(graph("ab ac", hubs="a"), weight="weight"))
     assert ranks == pytest.approx({"a": 0.259740, "b": 0.370130, "c": 0.370130}, rel=1e-3)
+    assert any(hub_edges) == (blocks > 1)
     ranks = by_id(sg.pagerank(graph("ab ba"), sources={"a": w, "b": Decimal(w)}))
     assert ranks == pytest.approx({"a": 0.5, "b": 0.5})
     assert by_id(sg.hits(graph("ab ab"), weight="weight")) == {"a": (1, 0), "b": (0, 1)}

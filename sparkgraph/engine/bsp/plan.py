@@ -19,6 +19,8 @@ from sparkgraph.session import jvm
 # each chunk that names it; and a vertex's degrees, position, state and messages.
 _EDGE_BYTES, _NAME_BYTES, _VERTEX_BYTES = 20, 16, 112
 _ENDS_BYTES = 8
+#: The two directions of an edge are cut from one copy of its ends.
+_SHARED_BYTES = 4
 #: The samples cannot tell smaller degrees.
 _LEAST_HUB_EDGES = 20_000
 #: A task works on blocks one after the other. Few tasks start quickly, and are placed evenly.
@@ -105,7 +107,8 @@ class Load:
             size = max(0, rows * _ENDS_BYTES - CHUNK_BYTES)
         else:
             size = rows * (_EDGE_BYTES + kernel.edge_bytes)
-        size, rows = (size + 2 * parts[0].bytes) * ways, rows * ways
+        size = (size + 2 * parts[0].bytes) * ways - rows * _SHARED_BYTES * (ways - 1)
+        rows *= ways
         if inputs.listed is not None:
             parts.append(inputs.listed.sizes(view.vertex_columns))
             size, rows = size + 2 * parts[1].bytes, rows + inputs.listed.count()
