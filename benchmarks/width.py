@@ -98,7 +98,9 @@ _ON_THE_GRAPH_ALONE = """
 """
 CALLS: dict[str, Callable[[Inputs], Call]] = {
     **dict.fromkeys(_ON_THE_GRAPH_ALONE.split(), lambda given: Call(given.edges)),
-    "betweenness_centrality": lambda given: Call(given.edges, (), {"samples": 8}),
+    "betweenness_centrality": lambda given: Call(
+        given.edges, (), {"samples": 8, "weight": "weight"}
+    ),
     "breadth_first_search": lambda given: Call(given.edges, (given.ids[0],)),
     "explode_hierarchy": lambda given: Call(given.hierarchy),
     "find_cycles": lambda given: Call(given.edges, (), {"max_length": 2, "limit": 10**9}),

@@ -109,7 +109,8 @@ def test_dropped_graphs_and_results_are_released(spark, monkeypatch):
     assert result.count() == 4
     del result
     assert eventually(
-        lambda: stored(spark) <= before, lambda: (spark.range(1).count(), gc.collect(), spark._jvm.System.gc())
+        lambda: stored(spark) <= before,
+        lambda: (spark.range(1).count(), gc.collect(), spark._jvm.System.gc()),
     )
 
 
