@@ -109,13 +109,13 @@ def labels_and_joins(graph: Graph, given: Any, name: str, store: Store) -> tuple
     They come as a vertex column's name, a DataFrame or a dict. NaN is no label, as it is no id.
     """
     if isinstance(given, str):
-        labels = _vertex_column(graph, require_column(given, graph.vertex_columns, "vertices"))
+        labels = vertex_column(graph, require_column(given, graph.vertex_columns, "vertices"))
         joins = Joins.over(store, labels)
     else:
         given = _frame_of(graph, given, name) if isinstance(given, Mapping) else given
         frame = columns_of(given, name, ["id", label_column(given, name)])
         require_like_ids(frame, name, graph.id_type)
-        vertices = _vertex_column(graph, "id").select("id", F.lit(True))
+        vertices = vertex_column(graph, "id").select("id", F.lit(True))
         unknown = f"{name} names {{!r}}, which is not a vertex. Leave it out."
         errors = {unknown: F.col("in_graph") == 0}
         kept = join_by_id(Joins(store), {name: frame, "graph": vertices}, errors)
@@ -124,7 +124,7 @@ def labels_and_joins(graph: Graph, given: Any, name: str, store: Store) -> tuple
     return joins.compact(without_nan(labels, "label")), joins
 
 
-def _vertex_column(graph: Graph, name: str) -> DataFrame:
+def vertex_column(graph: Graph, name: str) -> DataFrame:
     """``id``, and a column as ``label``. A run takes fewer jobs than ``graph.vertices`` does."""
     kind = nullable(graph.vertex_schema[name].dataType)
     if not is_plain(kind):

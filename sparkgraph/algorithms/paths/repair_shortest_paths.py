@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-from pyspark.sql import DataFrame
+from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 from scipy import sparse
 from scipy.sparse import csgraph
@@ -30,6 +30,7 @@ from sparkgraph.algorithms.paths.shortest_paths import afresh, lengths, paths
 from sparkgraph.algorithms.sums import Exact
 from sparkgraph.algorithms.weights import UNWEIGHTED, Weights, retrying
 from sparkgraph.graph import Graph, operation
+from sparkgraph.programs.frames import INTEGERS
 from sparkgraph.programs.operators import (
     Adjacency,
     Columns,
@@ -79,9 +80,8 @@ def repair_shortest_paths(
     old = frames.columns_of(previous, "previous", ["id", "distance", "predecessor"])
     for name in ("id", "predecessor"):
         frames.require_like_ids(old.select(name), "previous", graph.id_type)
-    vertices = graph.vertices.select("id")
-    old = old.join(vertices.toDF("known"), F.col("predecessor") == F.col("known"), "inner")
-    old = old.select("id", F.col("distance").cast("double"), F.col("known").alias("predecessor"))
+    old = old.select("id", F.col("distance").cast("double"), _as_id("predecessor", graph))
+    vertices = frames.vertex_column(graph, "id").select("id")
 
     def run(weights: Weights | None) -> DataFrame:
         if isinstance(weights, Exact):
@@ -90,6 +90,13 @@ def repair_shortest_paths(
         return graph.run(program.with_vertices(vertices.join(old, "id", "left"))).vertices
 
     return retrying(run, first)
+
+
+def _as_id(name: str, graph: Graph) -> Column:
+    """A column in the type of the graph's ids. An integer that is too wide names no vertex."""
+    if graph.id_type not in INTEGERS:
+        return F.col(name)
+    return F.expr(f"try_cast({name} AS {graph.id_type.simpleString()})").alias(name)
 
 
 def repair(sources: Sources, weights: Weights | None, directed: bool) -> OperatorProgram:
@@ -159,7 +166,7 @@ def _depths(earlier: Array, hops: Array) -> tuple[Array, Array]:
 
 
 def _locate(block: Subgraph, named: pa.Array) -> Array:
-    return ids.find(named, block.ids) + block.start
+    return np.where((rows := ids.find(named, block.ids)) < 0, NOBODY, rows + np.int64(block.start))
 
 
 @local

@@ -48,14 +48,23 @@ class Lanczos:
     :meth:`accept` the merged one, and all :meth:`extend` the basis with that vector's image.
     """
 
-    ENTRY_BYTES = 8 * 3 * MOST
+    ENTRY_BYTES = 8 * (2 * MOST + 6)
 
     def __init__(self, size: int, tolerance: float, terms: int) -> None:
         """``terms`` is the most that one entry of an image adds up, which bounds its rounding."""
         self.tolerance, self.rounding = tolerance, (terms + 32) * _EPSILON
-        self.basis, self.images = np.empty((0, size)), np.empty((0, size))
+        #: The basis and its images, in the first ``size`` rows. All is changed in place.
+        self._rows, self.size = np.zeros((2, MOST, size)), 0
         self.projection = Projection(np.empty((0, 0)), np.empty(0), np.empty(0))
         self.finished = self.settled = False
+
+    @property
+    def basis(self) -> Array:
+        return self._rows[0, : self.size]
+
+    @property
+    def images(self) -> Array:
+        return self._rows[1, : self.size]
 
     def report(self, new: Array) -> Report:
         """The block's partial inner products with a new vector, and its projection."""
@@ -78,11 +87,14 @@ class Lanczos:
         products, self.projection = merged
         size, length = len(self.basis), math.sqrt(products[-1]) or 1.0
         self._judge(math.sqrt(products[-1]), math.sqrt(math.fsum(products[:size] ** 2)))
-        self.new, self.sum = self.new / length, products[-2] / length
+        self.new /= length
+        self.sum = products[-2] / length
         self.overlaps, self.couplings = np.split(products[:-2] / length, 2)
         matrix, sums, best, gap, kept = self.projection
         if kept is not None:
-            self.basis, self.images = kept @ self.basis, kept @ self.images
+            for rows in self._rows:
+                rows[: len(kept)] = kept @ rows
+            self.size = len(kept)
             self.overlaps, self.couplings = kept @ self.overlaps, kept @ self.couplings
             self.projection = Projection(kept @ matrix @ kept.T, kept @ sums, kept @ best, gap)
         return length
@@ -104,8 +116,6 @@ class Lanczos:
         """Add the new vector, given its image and its inner product with that. Gives the next."""
         overlaps, old = self.overlaps, self.projection
         outside = math.sqrt(1 - overlaps @ overlaps)  # The length of its part outside the basis.
-        self.basis = np.vstack([self.basis, (self.new - overlaps @ self.basis) / outside])
-        self.images = np.vstack([self.images, (image - overlaps @ self.images) / outside])
         sums = np.append(old.sums, (self.sum - overlaps @ old.sums) / outside)
         column = (self.couplings - old.matrix @ overlaps) / outside
         corner = square - 2 * overlaps @ self.couplings + overlaps @ old.matrix @ overlaps
@@ -116,7 +126,13 @@ class Lanczos:
             kept = np.linalg.qr(np.column_stack([vectors[:, -KEPT:], np.append(old.best, 0)]))[0].T
         gap = 1 - values[-2] / values[-1] if len(values) > 1 else 1.0
         self.projection = Projection(matrix, sums, best, gap, kept)
-        return np.asarray(best @ self.images / values[-1] - self.vector())
+        for rows, added in zip(self._rows, (self.new, image), strict=True):
+            row = np.subtract(added, overlaps @ rows[: self.size], out=rows[self.size])
+            row /= outside
+        self.size += 1
+        residual: Array = best / values[-1] @ self.images
+        residual -= self.vector()
+        return residual
 
     def vector(self) -> Array:
         """The block's entries of the eigenvector so far. All entries add up to more than 0."""

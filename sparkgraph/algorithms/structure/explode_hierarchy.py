@@ -21,7 +21,8 @@ from sparkgraph.values.conversion import column
 __all__ = ["explode_hierarchy"]
 
 PAIR = ("ancestor", "descendant")
-#: Few pairs are evaluated only after so many levels. Many more would overflow Java's stack.
+#: The pairs are evaluated and measured after so many levels. Many more would overflow Java's stack,
+#: and multiply Spark's estimate of their size until planning is slow.
 LEVELS_PER_JOB = 16
 
 
@@ -54,20 +55,23 @@ def explode_hierarchy(graph: Graph, *, quantity: str | None = None) -> DataFrame
     edges = kept.frame.select("src", "dst", amount.cast("double"))
     with Store.temporary(graph.spark, graph.settings) as store:
         joins = Joins(store, kept.rows**2)  # A pair has an edge at each end.
-        paths = joins.keep(_summed(joins.compact(edges)), measured=True).frame
+        paths = _stored(joins, joins.compact(edges), 1)
         step, found = paths.toDF("descendant", "part", "each"), paths.withColumn("depth", F.lit(1))
         for depth in range(2, highest.level + 1 if highest else 0):
             longer = joins.join(paths, step, "descendant", "inner")
             longer = longer.select("ancestor", "part", _product(F.col("quantity"), F.col("each")))
-            summary = None if depth % LEVELS_PER_JOB else count_rows
-            paths = joins.keep(_summed(longer), summary, measured=True).frame
+            paths = _stored(joins, longer, depth)
             found = found.union(paths.withColumn("depth", F.lit(depth)))
         totals = F.min("depth").cast("long").alias("depth"), _total()
         return joins.publish(joins.compact(found).groupBy(*PAIR).agg(*totals))
 
 
-def _summed(paths: DataFrame) -> DataFrame:
-    return paths.toDF(*PAIR, "quantity").groupBy(*PAIR).agg(_total())
+def _stored(joins: Joins, paths: DataFrame, depth: int) -> DataFrame:
+    """The paths of one length, with a row for each pair."""
+    pairs = paths.toDF(*PAIR, "quantity").groupBy(*PAIR).agg(_total())
+    if depth % LEVELS_PER_JOB:
+        return joins.compact(joins.store.keep(pairs, None).frame)
+    return joins.keep(pairs, count_rows, measured=True).frame
 
 
 def _total() -> Column:

@@ -56,10 +56,11 @@ def along_edges(
 @local
 def for_mirrors(block: Subgraph, arrays: Sequence[Array], changed: Array) -> tuple[ByBlock, Array]:
     """For each block, the values of the changed masters that it mirrors; and all those masters."""
-    masters = changed[block.is_master(changed)]
+    if len(block.starts) == 2:
+        return {}, changed
+    masters, outbox = changed[block.is_master(changed)], {}
     is_changed = np.zeros(block.master_count, bool)
     is_changed[masters - block.own.start] = True
-    outbox = {}
     for number, rows in block.edges.routing_table.items():
         if len(slots := np.flatnonzero(is_changed[rows])):
             vertices = rows[slots] + block.own.start
