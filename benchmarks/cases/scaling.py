@@ -6,6 +6,8 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
+import pyarrow.dataset as ds
 from pyspark.sql import DataFrame
 
 import sparkgraph as sg
@@ -66,6 +68,26 @@ def _star(work: str) -> Case:
     )
 
 
+def _hub(name: str, compute: Callable[[sg.Graph], DataFrame], apart: int = 0) -> Contender:
+    """In a star all vertices get one value, but for the hub if it stands ``apart``."""
+
+    def groups(graph: sg.Graph, data: Path) -> DataFrame:
+        return compute(graph).toDF("id", "value").groupBy("value").count().select("count")
+
+    def expected(data: Path) -> pd.DataFrame:
+        vertices = ds.dataset(data).count_rows() + 1
+        return pd.DataFrame({"count": [1] * apart + [vertices - apart]})
+
+    return ours(groups, ENDS, expected, name=name, directed=False)
+
+
+def _hubs(*contenders: Contender) -> Case:
+    title = "What looks at a vertex's neighbours together, on a star of {size:,} leaves"
+    sizes = Sizes(full=30_000_000, quick=100_000, warm_up=100_000)
+    targets = [_small_tasks(each.name) for each in contenders]
+    return Case("star-neighbors", title, star, sizes, contenders, targets)
+
+
 def _supersteps(trial: Trial) -> int:
     """One message in each, along a path that has been prepared."""
     edges = trial.spark.range(2 * trial.data).selectExpr("id AS src", "id + 1 AS dst")
@@ -95,6 +117,14 @@ def _empty_jobs(trial: Trial) -> int:
 CASES = [
     *map(_growth, WORK),
     *map(_star, WORK),
+    _hubs(
+        _hub("labels", sg.label_propagation),
+        _hub("louvain", sg.louvain),
+        _hub("cores", sg.core_number),
+        _hub("triangles", sg.triangle_count),
+        _hub("clustering", sg.clustering_coefficient),
+        _hub("betweenness", lambda graph: sg.betweenness_centrality(graph, samples=2), apart=1),
+    ),
     Case(
         "many-blocks",
         "PageRank, 10 iterations, on {size:,} edges in 200 blocks",

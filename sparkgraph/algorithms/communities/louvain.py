@@ -54,7 +54,7 @@ def louvain(
 
     A community is connected, and is named by its smallest id. What is raised is
     :func:`modularity`, which takes direction into account. The same edges in the same order,
-    with the same seed and number of blocks, give the same result.
+    with the same seed, number of blocks and task memory, give the same result.
 
     Args:
         graph: The graph.
