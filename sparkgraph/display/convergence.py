@@ -28,8 +28,7 @@ def plot_convergence(run: Result[Any] | Graph) -> Figure:
     A notebook shows the figure, and its ``savefig`` writes it. It needs the extra ``plot``.
 
     Args:
-        run: A result; or a graph, for its last run, which may be that of ``pagerank``,
-            ``shortest_paths`` or ``breadth_first_search``.
+        run: A result; or a graph, for its last run, which may be a built-in algorithm's.
 
     Example:
         >>> graph = sg.testing.graph(spark, [(1, 2), (2, 3), (3, 1), (3, 4)])
@@ -65,11 +64,6 @@ def _with_history(run: object) -> Result[Any]:
         raise ArgumentError(
             f"run must be a Result or a Graph, not {type(run).__name__}. After a built-in "
             "algorithm, pass its graph."
-        )
-    if len(result.history) < result.supersteps:
-        raise ArgumentError(
-            "The last algorithm works in stages, and keeps no history to plot. Programs, "
-            "pagerank, shortest_paths and breadth_first_search keep one."
         )
     return result
 

@@ -138,5 +138,5 @@ def test_what_has_no_history_is_refused(spark):
         levels = sg.topological_levels(graph)
         with pytest.raises(sg.ArgumentError, match="pass its graph"):
             sg.plot_convergence(levels)
-        with pytest.raises(sg.ArgumentError, match="keeps no history"):
-            sg.plot_convergence(graph)
+        [panel] = sg.plot_convergence(graph).axes
+        assert len(panel.lines[0].get_ydata()) == graph.last_run.supersteps

@@ -5,6 +5,7 @@ import os
 import stat
 import subprocess
 import sys
+import time
 
 import pytest
 from pyspark import SparkContext
@@ -14,6 +15,13 @@ from sparkgraph import storage
 from sparkgraph.engine.state import scratch, store
 from tests.engine.programs import eventually, path, smallest_label, smallest_label_in_columns
 from tests.graphs import by_id, stored
+
+
+def collect_garbage():
+    gc.collect()
+    # To list the stored RDDs refers to them, until Py4J next releases objects: once a second.
+    time.sleep(1.2)
+    SparkContext._active_spark_context._jvm.System.gc()
 
 
 @pytest.mark.classic
@@ -58,10 +66,6 @@ def test_spill_files_are_private_and_go_with_the_run_or_the_graph(
 
 @pytest.mark.connect
 def test_in_any_session_what_runs_store_does_not_pile_up(spark, pytestconfig):
-    def collect_garbage():
-        gc.collect()
-        SparkContext._active_spark_context._jvm.System.gc()
-
     runs = [(smallest_label_in_columns, 2), (smallest_label, 2), (smallest_label, 1)]
     allowed = 0
     if pytestconfig.option.connect:  # The server holds on to its last 32 plans.
@@ -108,10 +112,7 @@ def test_dropped_graphs_and_results_are_released(spark, monkeypatch):
     assert eventually(lambda: len(stored(spark) - before) == 1)
     assert result.count() == 4
     del result
-    assert eventually(
-        lambda: stored(spark) <= before,
-        lambda: (spark.range(1).count(), gc.collect(), spark._jvm.System.gc()),
-    )
+    assert eventually(lambda: stored(spark) <= before, collect_garbage)
 
 
 @pytest.mark.connect
