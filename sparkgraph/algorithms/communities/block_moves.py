@@ -8,7 +8,7 @@ import numpy as np
 
 from sparkgraph.algorithms import neighbors
 from sparkgraph.algorithms.communities.local_moves import Mover
-from sparkgraph.algorithms.communities.tallies import Links, added_up, deal_out, first_best
+from sparkgraph.algorithms.tallies import Links, added_up, deal_out, first_best
 from sparkgraph.programs.operators import EdgeList, Operators, Subgraph, local
 from sparkgraph.values.arrays import Array, begins_run
 

@@ -15,10 +15,10 @@ from pyspark.sql import functions as F
 
 from sparkgraph.algorithms import neighbors
 from sparkgraph.algorithms.communities import loose_vertices
-from sparkgraph.algorithms.communities.tallies import Links, added_up, deal_out, first_best
 from sparkgraph.algorithms.communities.voting import Voting, voters_around
 from sparkgraph.algorithms.frames import labels_and_joins
 from sparkgraph.algorithms.sums import summed
+from sparkgraph.algorithms.tallies import Links, added_up, deal_out, first_best
 from sparkgraph.algorithms.weights import NOT_NEGATIVE, UNWEIGHTED, Weights, retrying
 from sparkgraph.arguments import require_count
 from sparkgraph.graph import Graph, operation

@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from sparkgraph.algorithms.communities.tallies import Links, first_best, tally
+from sparkgraph.algorithms.tallies import Links, first_best, tally
 from sparkgraph.values.arrays import Array
 
 #: Nodes move in this many groups, each of which sees the moves of those before.

@@ -10,8 +10,8 @@ import itertools
 
 import numpy as np
 
-from sparkgraph.algorithms.communities.tallies import Links
 from sparkgraph.algorithms.communities.voting import Voting, voters_around
+from sparkgraph.algorithms.tallies import Links
 from sparkgraph.programs.operators import EdgeList, Operators, Subgraph, local
 from sparkgraph.values.arrays import Array, distinct
 

@@ -18,9 +18,9 @@ from pyspark.sql import DataFrame
 from sparkgraph.algorithms import neighbors
 from sparkgraph.algorithms.communities.block_moves import Groups, links_between, move_nodes, weighed
 from sparkgraph.algorithms.communities.local_moves import Mover
-from sparkgraph.algorithms.communities.tallies import Links
 from sparkgraph.algorithms.components.forests import smallest_connected
 from sparkgraph.algorithms.scaling import require_usual_scale
+from sparkgraph.algorithms.tallies import Links
 from sparkgraph.algorithms.weights import NOT_NEGATIVE, Weights, retrying
 from sparkgraph.arguments import require_count, require_number
 from sparkgraph.graph import Graph, operation

@@ -21,7 +21,6 @@ from sparkgraph.errors import ArgumentError
 from sparkgraph.graph import Graph, operation
 from sparkgraph.programs.frames import Store
 from sparkgraph.programs.operators import Columns, OperatorProgram, Operators, Subgraph, local
-from sparkgraph.values import ids
 from sparkgraph.values.arrays import Array
 from sparkgraph.values.conversion import show
 
@@ -77,8 +76,8 @@ def _program(graph: Graph, weight: str | None, resolution: float) -> OperatorPro
 
 def _modularity(directed: bool, resolution: float, g: Operators) -> Columns:
     """Each vertex's ``label`` is the id of a vertex. Every block gives a row with the answer."""
-    block, (owners, labels) = g.block, _labels(g.block)
-    community = block.by_local_index(g.request(owners, [labels], _positions, block))
+    block = g.block
+    community = block.by_local_index(g.locate(_labels(block)))
     g.sync_mirrors(community)
     exponent = math.frexp(g.aggregate(max, _largest_weight(block)))[1]
     inside, communities, leaving, entering = _tally(block, community, exponent)
@@ -89,17 +88,12 @@ def _modularity(directed: bool, resolution: float, g: Operators) -> Columns:
 
 
 @local
-def _labels(block: Subgraph) -> tuple[Array, pa.Array]:
-    """The block that has the vertex which each master's label names, and those labels."""
+def _labels(block: Subgraph) -> pa.Array:
     labels = block.columns["label"]
     if labels.null_count:
         bare = show(block.ids.filter(labels.is_null()), 0)
         raise ArgumentError(f"communities has no label for {bare}. Give every vertex one.")
-    return ids.owners(labels, block.bounds), labels
-
-
-def _positions(block: Subgraph, named: pa.Array) -> Array:
-    return ids.find(named, block.ids) + block.start
+    return labels
 
 
 @local

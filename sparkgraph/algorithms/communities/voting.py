@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from sparkgraph.algorithms import neighbors
-from sparkgraph.algorithms.communities.tallies import Links, first_best, tally
+from sparkgraph.algorithms.tallies import Links, first_best, tally
 from sparkgraph.algorithms.weights import Weights
 from sparkgraph.values.arrays import Array, distinct
 

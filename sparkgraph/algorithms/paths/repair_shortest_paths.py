@@ -12,7 +12,6 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 from scipy import sparse
@@ -40,7 +39,6 @@ from sparkgraph.programs.operators import (
     local,
 )
 from sparkgraph.programs.sources import Sources
-from sparkgraph.values import ids
 from sparkgraph.values.arrays import Array
 
 __all__ = ["repair_shortest_paths"]
@@ -112,10 +110,9 @@ def repair(sources: Sources, weights: Weights | None, directed: bool) -> Operato
 
 def _repair(sources: Sources, sums: Weights, g: Operators) -> Columns:
     block, roots = g.block, rows_of(g.block, sources)
-    named = block.columns["predecessor"].drop_null()
-    positions = g.request(local(ids.owners)(named, block.bounds), [named], _locate, block)
+    positions = g.locate(block.columns["predecessor"].drop_null(), NOBODY)
     distance, predecessor = _old(block, sums, roots, positions)
-    del named, positions
+    del positions
     g.sync_mirrors((distance, predecessor))
     intact = partial(_intact, g, predecessor)
     rows = intact(tight_edges(block.edges, distance, sums), roots)[0]
@@ -163,10 +160,6 @@ def _depths(earlier: Array, hops: Array) -> tuple[Array, Array]:
     vertices = np.arange(len(hops), dtype=np.int32)
     forest = sparse.csr_matrix((hops, (earlier.astype(np.int32), vertices)), (len(hops),) * 2)
     return vertices, csgraph.dijkstra(forest, indices=np.flatnonzero(hops == 0), min_only=True)
-
-
-def _locate(block: Subgraph, named: pa.Array) -> Array:
-    return np.where((rows := ids.find(named, block.ids)) < 0, NOBODY, rows + np.int64(block.start))
 
 
 @local

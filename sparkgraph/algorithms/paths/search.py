@@ -23,7 +23,7 @@ from sparkgraph.algorithms.paths.predecessors import edges_among
 from sparkgraph.algorithms.paths.relaxation import BATCH_EDGES, Relaxation, adjacency
 from sparkgraph.algorithms.weights import UNWEIGHTED, Weights
 from sparkgraph.errors import GraphError
-from sparkgraph.programs.operators import Adjacency, EdgeList, Operators, Subgraph, local
+from sparkgraph.programs.operators import Adjacency, Operators, Subgraph, local
 from sparkgraph.programs.sources import Sources
 from sparkgraph.values.arrays import Array, distinct
 from sparkgraph.values.conversion import show
@@ -127,11 +127,7 @@ def _settle(
 @local
 def _packed(block: Subgraph, edges: Adjacency, labels: Labels, chosen: Array) -> Any:
     """The edges by position; and the positions and labels of the chosen masters that have paths."""
-    senders = np.flatnonzero(counts := np.diff(edges.first))
-    kind = np.int32 if block.vertex_count < 2**31 else np.int64
-    targets = block.positions.astype(kind).take(edges.targets)
-    weights = weights_of(edges) if edges.columns else None
-    listed = EdgeList(block.positions[senders], counts[senders], targets, weights)
+    listed = block.edge_list(values=weights_of(edges) if edges.columns else None, edges=edges)
     starts = np.flatnonzero(chosen & (labels.distance < labels.sums.infinity))
     starts = starts[block.is_master(starts)]
     return listed, block.positions[starts], labels[starts]

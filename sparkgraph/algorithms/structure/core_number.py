@@ -12,8 +12,8 @@ import numpy as np
 from pyspark.sql import DataFrame
 
 from sparkgraph.algorithms import neighbors
-from sparkgraph.algorithms.communities.tallies import tally
 from sparkgraph.algorithms.structure.peeling import peel
+from sparkgraph.algorithms.tallies import tally
 from sparkgraph.graph import Graph, operation
 from sparkgraph.programs.operators import (
     Columns,

@@ -12,7 +12,7 @@ import pyarrow as pa
 from sparkgraph.programs.combine import PICKING, Messages, combine, neutral, reduce
 from sparkgraph.programs.operators.lazy import local
 from sparkgraph.programs.operators.subgraph import Subgraph
-from sparkgraph.values import threads
+from sparkgraph.values import ids, threads
 from sparkgraph.values.arrays import Array, batches, distinct, group
 
 #: A value for each of some blocks, by its number: the receiver's before, and the sender's after.
@@ -210,6 +210,10 @@ def by_key(
 
 def entries(block: Subgraph, values: Any, positions: Array) -> Any:
     return _take(values, positions - block.start)
+
+
+def located(block: Subgraph, missing: int, named: pa.Array) -> Array:
+    return np.where((rows := ids.find(named, block.ids)) < 0, missing, rows + np.int64(block.start))
 
 
 def reduced(block: Subgraph, ufunc: np.ufunc, positions: Array, values: Array) -> Array:

@@ -8,12 +8,14 @@ from operator import getitem
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from sparkgraph.programs.operators import messages
-from sparkgraph.programs.operators.lazy import results_of
+from sparkgraph.programs.operators.lazy import local, results_of
 from sparkgraph.programs.operators.messages import ByBlock
 from sparkgraph.programs.operators.run import Merge, Run
 from sparkgraph.programs.operators.subgraph import Subgraph
+from sparkgraph.values import ids
 from sparkgraph.values.arrays import Array
 
 #: An array by local index, or several as a tuple.
@@ -122,11 +124,17 @@ class Operators:
     def lookup(self, by_row: Any, positions: Array) -> Any:
         """The entries at any positions of an array by row, or of a tuple of such arrays.
 
-        It takes two supersteps, as do :meth:`reduce_by_key` and :meth:`request`.
+        It takes two supersteps, as do :meth:`locate`, :meth:`reduce_by_key` and :meth:`request`.
         """
         place = self._run.place
         keys, repeats, _ = messages.by_key(None, positions, None)
         return self._ask(place.owners(keys), [keys], messages.entries, [place, by_row], repeats)
+
+    def locate(self, named: pa.Array, missing: int = -1) -> Array:
+        """The positions of the vertices with some ids, and ``missing`` for other ids."""
+        owners = local(ids.owners)(named, self.block.bounds)
+        positions: Array = self.request(owners, [named], messages.located, self.block, missing)
+        return positions
 
     def reduce_by_key(self, ufunc: np.ufunc, keys: Array, values: Array) -> Array:
         """Reduce all blocks' values by key, which is a position. Gives the result for each key."""

@@ -106,9 +106,15 @@ class Subgraph:
         edges = self.edges
         return self.memo("transposed", transposed) if backward else (edges.first, edges.targets)
 
-    def edge_list(self, kept: Array | None = None, values: Array | None = None) -> EdgeList:
-        """The edges by position, or those that a mask keeps. ``values`` is for all edges."""
-        first, targets = self.edges.first, self.edges.targets
+    def edge_list(
+        self, kept: Array | None = None, values: Array | None = None, edges: Adjacency | None = None
+    ) -> EdgeList:
+        """The block's or the given edges by position, or those that a mask keeps.
+
+        ``values`` is for all of them.
+        """
+        edges = self.edges if edges is None else edges
+        first, targets = edges.first, edges.targets
         if kept is not None:
             rows = np.flatnonzero(kept)
             first, targets = rows.searchsorted(first), targets[rows]
