@@ -22,7 +22,7 @@ from benchmarks.worker import Order
 
 
 def parser(cases: dict[str, Case]) -> argparse.ArgumentParser:
-    titles = [f"  {c.name:24}{c.title.format(size=c.sizes.full)}" for c in cases.values()]
+    titles = [f"  {c.name:26}{c.title.format(size=c.sizes.full)}" for c in cases.values()]
     command = argparse.ArgumentParser(
         prog="python -m benchmarks",
         description=__doc__,

@@ -8,12 +8,11 @@ import numpy as np
 import pytest
 
 import sparkgraph as sg
-from sparkgraph.algorithms import neighbors
+from sparkgraph.algorithms import neighbors, tallies
 from sparkgraph.algorithms.communities import (
     label_propagation,
     local_moves,
     loose_vertices,
-    tallies,
 )
 from sparkgraph.programs.operators import run
 from sparkgraph.values import threads
