@@ -7,13 +7,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
-from scipy import sparse
 
 from sparkgraph.algorithms import neighbors
 from sparkgraph.algorithms.sums import add_runs
 from sparkgraph.programs.operators import Operators, Subgraph, local
 from sparkgraph.values import threads
-from sparkgraph.values.arrays import Array, batches, begins_run, offsets, ranges
+from sparkgraph.values.arrays import Array, batches, begins_run, ranges
 
 #: Edges are tallied in batches of about this many, whose arrays stay in the processor's cache.
 BATCH_EDGES = 1 << 17
@@ -93,26 +92,35 @@ def _taken(weights: Any, edges: Array) -> Array | None:
 
 
 def tally(counts: Array, labels: Array, weights: Array | None) -> tuple[Array, Array, Array]:
-    """Add up weights by label, for rows of ``counts`` entries each. It changes its arguments.
+    """Add up weights by label, for rows of ``counts`` entries each.
 
     The answer has a row number, a label and a sum for each pair that occurs, in that order.
     """
     bits = int(labels.max(initial=0)).bit_length()
-    if weights is None and len(counts) << bits < 2**63:
-        kind: Any = np.int32 if len(counts) << bits < 2**31 else np.int64
-        keys = np.repeat(np.arange(len(counts), dtype=kind) << bits, counts)
-        keys |= labels
-        keys.sort()
-        firsts = np.flatnonzero(begins_run(keys))
-        pairs, sums = keys.take(firsts).astype(np.int64), np.diff(firsts, append=len(keys))
-        return pairs >> bits, pairs & ((1 << bits) - 1), sums.astype(np.float64)
-    weights = np.ones(len(labels)) if weights is None else weights
-    if weights.dtype == object:  # Python's decimals, which SciPy does not add.
+    spare = 0 if weights is None else len(labels).bit_length()  # For the index of each weight.
+    if (limit := len(counts) << bits + spare) >= 2**63:
+        weights = np.ones(len(labels)) if weights is None else weights
         rows, labels, sums = added_up(np.repeat(np.arange(len(counts)), counts), labels, weights)
         return rows, labels, sums
-    matrix = sparse.csr_matrix((weights, labels, offsets(counts)), (len(counts), 1 << bits))
-    matrix.sum_duplicates()
-    return np.repeat(np.arange(len(counts)), np.diff(matrix.indptr)), matrix.indices, matrix.data
+    kind: Any = np.int32 if limit < 2**31 else np.int64
+    keys = np.repeat(np.arange(len(counts), dtype=kind) << bits, counts)
+    keys |= labels
+    if weights is not None:
+        keys <<= spare
+        keys |= np.arange(len(keys), dtype=kind)
+    keys.sort()
+    if weights is not None:
+        weights = weights.take(keys & ((1 << spare) - 1))
+        keys >>= spare
+    firsts = np.flatnonzero(begins_run(keys))
+    pairs = keys.take(firsts).astype(np.int64, copy=False)
+    sums = np.diff(firsts, append=len(keys)) * 1.0 if weights is None else _sums(weights, firsts)
+    return pairs >> bits, pairs & ((1 << bits) - 1), sums
+
+
+def _sums(weights: Array, firsts: Array) -> Array:
+    add = add_runs if weights.dtype == object else np.add.reduceat
+    return np.asarray(add(weights, firsts))
 
 
 def first_best(rows: Array, scores: Array) -> Array:
@@ -141,6 +149,5 @@ def added_up(rows: Array, labels: Array, weights: Array, *others: Array) -> tupl
     """One entry for each pair, in order, with its weights' sum and the first of ``others``."""
     order = np.argsort(rows + 1j * labels, kind="stable")  # It merges runs that are in order.
     firsts = np.flatnonzero(begins_run(rows[order]) | begins_run(labels[order]))
-    add = add_runs if weights.dtype == object else np.add.reduceat
-    sums, order = add(weights[order], firsts), order[firsts]
+    sums, order = _sums(weights[order], firsts), order[firsts]
     return rows[order], labels[order], sums, *(each[order] for each in others)
