@@ -28,7 +28,8 @@ LEAST_BATCH, SPARE_BYTES = 4, 16 << 20
 #: At the peak of a search from one landmark: a master's distance and its place in the frontier,
 #: and a mirror's distance and its message, at either end.
 _MASTER_BYTES, _MIRROR_BYTES = 32, 56
-#: What sorting an edge took while its block was built, and is free afterwards.
+#: What sorting an edge took while its block was built, and is free afterwards. A lone block, which
+#: may fill its task, leaves that for Dijkstra's copy of the edges.
 _FREED_EDGE_BYTES = 12
 #: The result is built for so many pairs of a vertex and a landmark at a time.
 RESULT_PAIRS = 1 << 17
@@ -68,7 +69,6 @@ def landmark_distances(
             partial(_landmarks, sources, sums),
             neighbors.view(way, weights),
             schema=T.StructType().add("id", graph.id_type).add("distances", distances),
-            edge_bytes=sweep.DIJKSTRA_EDGE_BYTES,
             vertex_bytes=8 * len(sources.ids) + _search_bytes(sources, sums),
         )
         return graph.run(program).vertices
@@ -118,7 +118,8 @@ def _fitting(block: Subgraph, search_bytes: int, sums: Weights) -> int:
     each = masters * _MASTER_BYTES + mirrors * _MIRROR_BYTES
     each += (masters + mirrors) * sums.extra_bytes
     room = SPARE_BYTES + block.vertex_count // blocks * search_bytes
-    return (room + len(block.edges.targets) * _FREED_EDGE_BYTES) // max(each, 1)
+    freed = len(block.edges.targets) * _FREED_EDGE_BYTES if blocks > 1 else 0
+    return (room + freed) // max(each, 1)
 
 
 @local
