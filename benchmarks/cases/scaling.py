@@ -20,6 +20,7 @@ from benchmarks.peers import single_thread as plain
 from benchmarks.trial import Trial
 
 WORK = {"pagerank": (pagerank, plain.pagerank), "components": (components, plain.components)}
+LEAVES = Sizes(full=30_000_000, quick=100_000, warm_up=100_000)
 
 
 def _small_tasks(name: str) -> Target:
@@ -62,7 +63,7 @@ def _star(work: str) -> Case:
         f"star-{work}",
         work + " on a star of {size:,} leaves",
         star,
-        Sizes(full=30_000_000, quick=100_000, warm_up=100_000),
+        LEAVES,
         [ours(WORK[work][0], ENDS, WORK[work][1])],
         [_small_tasks("sparkgraph")],
     )
@@ -83,9 +84,8 @@ def _hub(name: str, compute: Callable[[sg.Graph], DataFrame], apart: int = 0) ->
 
 def _hubs(*contenders: Contender) -> Case:
     title = "What looks at a vertex's neighbours together, on a star of {size:,} leaves"
-    sizes = Sizes(full=30_000_000, quick=100_000, warm_up=100_000)
     targets = [_small_tasks(each.name) for each in contenders]
-    return Case("star-neighbors", title, star, sizes, contenders, targets)
+    return Case("star-neighbors", title, star, LEAVES, contenders, targets)
 
 
 def _supersteps(trial: Trial) -> int:

@@ -38,7 +38,7 @@ def plot_convergence(run: Result[Any] | Graph) -> Figure:
     """
     from sparkgraph.display.canvas import PLAIN, Picture, label
 
-    result = _with_history(run)
+    result = _result_of(run)
     series = [("Changed vertices", [float(step.changed) for step in result.history])]
     for name in result.aggregates:
         values = [_number(step.aggregates.get(name)) for step in result.history]
@@ -56,7 +56,7 @@ def plot_convergence(run: Result[Any] | Graph) -> Figure:
     return figure
 
 
-def _with_history(run: object) -> Result[Any]:
+def _result_of(run: object) -> Result[Any]:
     result = run.last_run if isinstance(run, Graph) else run
     if isinstance(run, Graph) and result is None:
         raise ArgumentError("Nothing has run on this graph yet. Run an algorithm on it first.")

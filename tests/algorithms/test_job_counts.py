@@ -71,6 +71,12 @@ CASES = {
     "Graph.to_networkx": sg.Graph.to_networkx,  # It reads both frames and both counts.
     "Graph.triplets": sg.Graph.triplets,
 }
+ON_SPARK_3 = {
+    "connected_components-previous": 12,
+    "connected_components-renamed": 13,
+    "label_propagation-frame": 12,
+    "modularity-dict": 11,
+}
 
 
 def test_every_public_function_has_a_case():
@@ -86,4 +92,4 @@ def test_ten_vertices_take_at_most_ten_jobs(spark, monkeypatch, tmp_path, case):
                 result.collect()
 
     monkeypatch.chdir(tmp_path)
-    assert jobs_of(work) <= (13 if spark.version.startswith("3.") else 10)
+    assert jobs_of(work) <= (ON_SPARK_3.get(case, 10) if spark.version.startswith("3.") else 10)
