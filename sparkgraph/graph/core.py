@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import functools
-import queue
 import threading
 import weakref
 from dataclasses import replace
@@ -18,11 +16,11 @@ from sparkgraph.engine import checks
 from sparkgraph.engine.ingest.guards import guards_of
 from sparkgraph.engine.ingest.inputs import Inputs
 from sparkgraph.engine.state.recovery import Reopenable, operation
-from sparkgraph.engine.state.store import Store
 from sparkgraph.errors import ArgumentError
 from sparkgraph.graph import conversions, transforms
 from sparkgraph.programs.base import BaseProgram, Shape
 from sparkgraph.result import Result
+from sparkgraph.session.releases import when_collected
 from sparkgraph.settings import Settings
 
 
@@ -243,21 +241,5 @@ class Graph(Reopenable):
                 inputs = Inputs.open(
                     self._vertices, self._edges, self._missing, self._settings, self._guards
                 )
-                self._open = inputs, weakref.finalize(self, _collected().put, inputs.store)
+                self._open = inputs, when_collected(self, inputs.store.close)
             return self._open[0]
-
-
-@functools.cache
-def _collected() -> queue.SimpleQueue[Store]:
-    """Where the stores of collected graphs go to be closed.
-
-    The garbage collector can run in the middle of a call to Spark, so it must not make one.
-    """
-    stores: queue.SimpleQueue[Store] = queue.SimpleQueue()
-
-    def close_all() -> None:
-        while True:
-            stores.get().close()
-
-    threading.Thread(target=close_all, name="sparkgraph-release", daemon=True).start()
-    return stores

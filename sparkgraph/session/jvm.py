@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import inspect
 import sys
 import time
@@ -12,6 +13,8 @@ from typing import Any
 from pyspark import StorageLevel
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
+
+from sparkgraph.session.releases import when_collected
 
 try:
     from py4j.protocol import Py4JError
@@ -94,11 +97,25 @@ def lazy_checkpoint(frame: DataFrame, replicate: bool) -> DataFrame:
     """``localCheckpoint``, on two executors if asked and if the session has a way to do that."""
     spark, twice = frame.sparkSession, StorageLevel.MEMORY_AND_DISK_2
     if replicate and takes_storage_level(frame):
-        return frame.localCheckpoint(eager=False, storageLevel=twice)
-    frame = frame.localCheckpoint(eager=False)
-    if replicate and gateway(spark) is not None:
-        frame._jdf.logicalPlan().rdd().persist(spark.sparkContext._getJavaStorageLevel(twice))
+        frame = frame.localCheckpoint(eager=False, storageLevel=twice)
+    else:
+        frame = frame.localCheckpoint(eager=False)
+        if replicate and gateway(spark) is not None:
+            frame._jdf.logicalPlan().rdd().persist(spark.sparkContext._getJavaStorageLevel(twice))
+    if gateway(spark) is None:
+        _defer_destructor(frame._plan)
     return frame
+
+
+def _defer_destructor(relation: Any) -> None:
+    """Keep a checkpoint of Spark Connect from calling the server when it is collected, or at exit.
+
+    The client's destructor makes that call unless the relation has no session. So it loses its
+    session, and a copy that has one is made and dropped where a call is safe.
+    """
+    spark, relation._spark_session = relation._spark_session, None
+    twin = copy.copy(relation)
+    when_collected(relation, lambda: setattr(copy.copy(twin), "_spark_session", spark))
 
 
 def release_checkpoint(frame: DataFrame) -> None:

@@ -102,7 +102,7 @@ def _refusal_to_cache(spark: SparkSession) -> Exception | None:
     """Databricks' serverless sessions refuse, and Spark Connect has no checkpoints before 4.0."""
     try:
         if jvm.gateway(spark) is None:
-            spark.range(1).localCheckpoint(eager=False).cache().unpersist()
+            jvm.lazy_checkpoint(spark.range(1), replicate=False).cache().unpersist()
     except Exception as error:
         return error
     return None

@@ -5,6 +5,7 @@ import os
 import stat
 import subprocess
 import sys
+import threading
 import time
 
 import pytest
@@ -76,6 +77,51 @@ def test_in_any_session_what_runs_store_does_not_pile_up(spark, pytestconfig):
             assert graph.run(program(), supersteps=1).supersteps == 1
     assert set(scratch._held) <= held
     assert eventually(lambda: len(stored(spark) - before) <= allowed, collect_garbage)
+
+
+@pytest.mark.connect
+def test_the_garbage_collector_never_calls_the_server(spark, pytestconfig, monkeypatch):
+    """gRPC holds its channel while a thread starts to fetch the token: a call from there hangs."""
+    if not pytestconfig.option.connect:
+        pytest.skip("needs Spark Connect")
+    from pyspark.sql.connect import plan
+
+    callers, remove = [], plan.RemoveRemoteCachedRelation
+
+    def noting(relation):
+        callers.append((relation._relation_id, threading.current_thread().name))
+        return remove(relation)
+
+    monkeypatch.setattr(plan, "RemoveRemoteCachedRelation", noting)
+    monkeypatch.setattr(store, "SMALL_RESULT_ROWS", 0)
+    with path(spark, 3, blocks=2) as graph:
+        result = sg.connected_components(graph)
+    name, cycle = result._plan._relation_id, [result.select("id")]
+    cycle.append(cycle)
+    del graph, result
+    gc.collect()
+    assert cycle[0].count() == 4
+    assert name not in dict(callers)
+    del cycle
+    assert eventually(lambda: name in dict(callers))
+    assert {thread for _, thread in callers} == {"sparkgraph-release"}
+    assert len(callers) == len(dict(callers))
+
+
+@pytest.mark.connect
+def test_a_client_exits_while_it_holds_a_graph_and_a_result(spark, pytestconfig):
+    if not pytestconfig.option.connect:
+        pytest.skip("needs Spark Connect")
+    code = """if True:
+        import sys, pyspark.sql, sparkgraph as sg
+        spark = pyspark.sql.SparkSession.builder.remote(sys.argv[1]).create()
+        graph = sg.Graph.from_edges(spark.range(20_000).selectExpr("id src", "id + 1 dst"))
+        result = sg.degrees(graph)
+        print(result.count())
+    """
+    server = f"sc://{spark.client._builder.endpoint}/;token={spark.client.token}"
+    ran = subprocess.run([sys.executable, "-c", code, server], capture_output=True, timeout=180)
+    assert (ran.returncode, ran.stdout) == (0, b"20001\n"), ran.stderr
 
 
 @pytest.mark.connect
