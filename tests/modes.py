@@ -179,8 +179,13 @@ def real_executors(request):
 
 
 @pytest.fixture
-def old_client(request, spark, monkeypatch):
-    """The session's client lacks what Databricks Connect 15.4 does."""
+def under_connect(request):
+    """For a test that makes sense only under Spark Connect."""
     if not request.config.option.connect:
         pytest.skip("needs Spark Connect")
+
+
+@pytest.fixture
+def old_client(under_connect, spark, monkeypatch):
+    """The session's client lacks what Databricks Connect 15.4 does."""
     lack_what_an_old_client_does(monkeypatch)

@@ -72,9 +72,8 @@ def test_failures_stop_nothing_else_and_show_no_secret(spark, tmp_path, monkeypa
 
 
 @pytest.mark.connect
-def test_a_session_that_cannot_cache_is_told_to_set_scratch(spark, monkeypatch, tmp_path, request):
-    if not request.config.option.connect:
-        pytest.skip("needs Spark Connect")
+@pytest.mark.usefixtures("under_connect")
+def test_a_session_that_cannot_cache_is_told_to_set_scratch(spark, monkeypatch, tmp_path):
     modes.refuse_what_serverless_does(monkeypatch)
     monkeypatch.delenv(SCRATCH_VARIABLE, raising=False)
     report = sg.doctor(spark, modes.as_volume(monkeypatch, tmp_path), timeout=LONG)

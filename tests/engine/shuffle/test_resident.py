@@ -141,9 +141,8 @@ def test_where_misses_are_frequent_blocks_are_joined_in(spark, inputs, monkeypat
 
 
 @pytest.mark.connect
-def test_under_serverless_rules_blocks_are_joined_in(spark, inputs, tmp_path, monkeypatch, request):
-    if not request.config.option.connect:
-        pytest.skip("needs Spark Connect")
+@pytest.mark.usefixtures("under_connect")
+def test_under_serverless_rules_blocks_are_joined_in(spark, inputs, tmp_path, monkeypatch):
     modes.refuse_what_serverless_does(monkeypatch)
     scratch = modes.as_volume(monkeypatch, tmp_path) / "scratch"
     with path(spark, 9, blocks=3, scratch=scratch) as graph:

@@ -202,9 +202,8 @@ def test_progress_shows_only_in_a_terminal(spark, capsys, monkeypatch, terminal)
 
 
 @pytest.mark.connect
+@pytest.mark.usefixtures("under_connect")
 def test_under_serverless_rules_state_lies_in_files(spark, tmp_path, monkeypatch, request):
-    if not request.config.option.connect:
-        pytest.skip("needs Spark Connect")
     modes.refuse_what_serverless_does(monkeypatch)
     monkeypatch.delenv(SCRATCH_VARIABLE, raising=False)
     volume = modes.as_volume(monkeypatch, tmp_path)

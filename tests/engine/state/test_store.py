@@ -80,10 +80,9 @@ def test_in_any_session_what_runs_store_does_not_pile_up(spark, pytestconfig):
 
 
 @pytest.mark.connect
-def test_the_garbage_collector_never_calls_the_server(spark, pytestconfig, monkeypatch):
+@pytest.mark.usefixtures("under_connect")
+def test_the_garbage_collector_never_calls_the_server(spark, monkeypatch):
     """gRPC holds its channel while a thread starts to fetch the token: a call from there hangs."""
-    if not pytestconfig.option.connect:
-        pytest.skip("needs Spark Connect")
     from pyspark.sql.connect import plan
 
     callers, remove = [], plan.RemoveRemoteCachedRelation
@@ -109,9 +108,8 @@ def test_the_garbage_collector_never_calls_the_server(spark, pytestconfig, monke
 
 
 @pytest.mark.connect
-def test_a_client_exits_while_it_holds_a_graph_and_a_result(spark, pytestconfig):
-    if not pytestconfig.option.connect:
-        pytest.skip("needs Spark Connect")
+@pytest.mark.usefixtures("under_connect")
+def test_a_client_exits_while_it_holds_a_graph_and_a_result(spark):
     code = """if True:
         import sys, pyspark.sql, sparkgraph as sg
         spark = pyspark.sql.SparkSession.builder.remote(sys.argv[1]).create()
