@@ -11,7 +11,7 @@ from pyspark.sql.types import IntegralType
 
 import sparkgraph as sg
 from sparkgraph.adapters.text.printing import Value
-from sparkgraph.algorithms.frames import label_column
+from sparkgraph.programs.frame_arguments import label_column
 
 
 def routes(graph: sg.Graph, source: Any, targets: Any, *, weight: str | None = None) -> DataFrame:

@@ -10,6 +10,7 @@ from sparkgraph import requirements
 
 if TYPE_CHECKING:
     from sparkgraph import gelly as gelly
+    from sparkgraph import patterns as patterns
     from sparkgraph import testing as testing
     from sparkgraph.adapters.by_location import read_graph as read_graph
     from sparkgraph.adapters.by_location import write as write
@@ -32,6 +33,7 @@ if TYPE_CHECKING:
     from sparkgraph.algorithms.paths.landmark_distances import (
         landmark_distances as landmark_distances,
     )
+    from sparkgraph.algorithms.paths.paths import paths as paths
     from sparkgraph.algorithms.paths.repair_shortest_paths import (
         repair_shortest_paths as repair_shortest_paths,
     )
@@ -43,6 +45,9 @@ if TYPE_CHECKING:
     from sparkgraph.algorithms.ranking.degrees import degrees as degrees
     from sparkgraph.algorithms.ranking.hits import hits as hits
     from sparkgraph.algorithms.ranking.pagerank import pagerank as pagerank
+    from sparkgraph.algorithms.structure.aggregate_messages import (
+        aggregate_messages as aggregate_messages,
+    )
     from sparkgraph.algorithms.structure.core_number import core_number as core_number
     from sparkgraph.algorithms.structure.explode_hierarchy import (
         explode_hierarchy as explode_hierarchy,
@@ -90,10 +95,11 @@ if TYPE_CHECKING:
 _ALGORITHMS = {
     "communities": "label_propagation louvain modularity",
     "components": "connected_components stable_ids strongly_connected_components",
-    "paths": "breadth_first_search find_cycles landmark_distances repair_shortest_paths routes "
-    "shortest_paths",
+    "paths": "breadth_first_search find_cycles landmark_distances paths repair_shortest_paths "
+    "routes shortest_paths",
     "ranking": "betweenness_centrality degrees hits pagerank",
-    "structure": "core_number explode_hierarchy maximal_independent_set topological_levels",
+    "structure": "aggregate_messages core_number explode_hierarchy maximal_independent_set "
+    "topological_levels",
 }
 _EXPORTS = {
     **{
@@ -118,6 +124,7 @@ _EXPORTS = {
     "result": "Result Superstep",
     "settings": "Settings",
 }
+_MODULES = ("gelly", "patterns", "testing")
 _HOMES = {name: module for module, names in _EXPORTS.items() for name in names.split()}
 
 __all__ = sorted(_HOMES)
@@ -128,7 +135,7 @@ if not requirements.is_command():  # It asks later, so that --help works and no 
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> Any:
-        if name in ("gelly", "testing"):
+        if name in _MODULES:
             return importlib.import_module(f"sparkgraph.{name}")
         if name not in _HOMES:
             raise AttributeError(f"module 'sparkgraph' has no attribute {name!r}")
@@ -138,4 +145,4 @@ if not TYPE_CHECKING:
         return value
 
     def __dir__() -> list[str]:
-        return [*__all__, "gelly", "testing"]
+        return [*__all__, *_MODULES]

@@ -2,53 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from functools import partial, reduce
 from typing import Any
 
 from pyspark.errors import PySparkException
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
-from pyspark.sql.types import DataType, DoubleType, FloatType, StringType, StructType
+from pyspark.sql.types import DoubleType, FloatType, StringType, StructType
 
-from sparkgraph.arguments import listing, match_column, require_column
+from sparkgraph.arguments import require_column
 from sparkgraph.errors import ArgumentError
 from sparkgraph.graph import Graph
-from sparkgraph.programs.frames import Joins, Kept, Store, common_type
+from sparkgraph.programs.frame_arguments import columns_of, label_column, require_like_ids
+from sparkgraph.programs.frames import Joins, Kept, Store
 from sparkgraph.programs.operators import Columns, OperatorProgram, Operators, View
 from sparkgraph.programs.sources import named_ids
 from sparkgraph.session.failures import surfacing
-from sparkgraph.values.conversion import column, is_frame, is_plain, nullable, to_python
+from sparkgraph.values.conversion import column, is_plain, nullable, to_python
 from sparkgraph.values.given import plain
-
-
-def columns_of(frame: Any, name: str, wanted: Sequence[str]) -> DataFrame:
-    """The wanted columns of the argument ``name``, under exactly those names."""
-    if not is_frame(frame):
-        raise ArgumentError(f"{name} must be a DataFrame, not {type(frame).__name__}.")
-    found = [require_column(each, frame.columns, f"rows of {name}") for each in wanted]
-    for each in found:  # As after a join with the vertices, which have a column of that name too.
-        if len(alike := [other for other in frame.columns if other.lower() == each.lower()]) > 1:
-            raise ArgumentError(
-                f"{name} has the columns {listing(alike)}, and nothing tells which is meant. Drop "
-                "or rename all but one before the join."
-            )
-    selected: DataFrame = frame.select([column(each) for each in found]).toDF(*wanted)
-    return selected
-
-
-def label_column(frame: Any, name: str) -> str:
-    """The column beside ``id`` that holds a label: the only one, or one with a usual name."""
-    columns_of(frame, name, ["id"])
-    others = [each for each in frame.columns if each.lower() != "id"]
-    usual = [match_column(each, others) for each in ("community", "component", "label")]
-    found = others if len(others) == 1 else [each for each in usual if each]
-    if len(found) != 1:
-        raise ArgumentError(
-            f"{name} must have id and one column of labels, and has {listing(frame.columns)}. "
-            "Select the two."
-        )
-    return str(found[0])
 
 
 def join_by_id(joins: Joins, frames: Mapping[str, DataFrame], errors: Mapping[str, Column]) -> Kept:
@@ -94,13 +66,6 @@ def example(frame: DataFrame, condition: Column | bool = True) -> tuple[Any] | N
     with surfacing():
         [(count, smallest)] = frame.where(F.lit(condition)).agg(F.count("*"), F.min("id")).collect()
     return (smallest,) if count else None
-
-
-def require_like_ids(frame: DataFrame, name: str, id_type: DataType) -> DataType:
-    """The type that an argument's ids share with others. Only integers may differ, in width."""
-    return common_type(
-        {"a vertex id": id_type, f"id in {name}": nullable(frame.schema[0].dataType)}
-    )
 
 
 def labels_and_joins(graph: Graph, given: Any, name: str, store: Store) -> tuple[DataFrame, Joins]:

@@ -76,7 +76,7 @@ class Weights:
     extra_bytes: ClassVar[int] = 0
 
     @classmethod
-    def of(cls, edges: StructType, name: str | None, rule: str) -> Weights | None:
+    def of(cls, edges: StructType, name: object, rule: str) -> Weights | None:
         if name is None:
             return None
         field = edges[require_column(name, edges.names[2:], "edges")]

@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Any
 from pyspark.sql import DataFrame
 from pyspark.sql.types import NumericType
 
-from sparkgraph.algorithms.frames import columns_of, require_like_ids
 from sparkgraph.arguments import require_choice, require_column, require_count
 from sparkgraph.display import sample
 from sparkgraph.engine.state.recovery import operation
 from sparkgraph.errors import ArgumentError
 from sparkgraph.graph import Graph
+from sparkgraph.programs.frame_arguments import columns_of, require_like_ids
 from sparkgraph.result import Result
 
 if TYPE_CHECKING:

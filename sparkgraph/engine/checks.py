@@ -8,7 +8,7 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
-from sparkgraph.arguments import listing, match_column
+from sparkgraph.arguments import listing, match_column, require_column
 from sparkgraph.errors import ArgumentError, GraphError, ProgramError
 from sparkgraph.session.activity import require_running
 from sparkgraph.values.conversion import column, is_frame, is_scalar, nullable
@@ -27,6 +27,22 @@ def conform(vertices: DataFrame | None, edges: DataFrame) -> tuple[DataFrame | N
     if vertices is not None:
         vertices = _with_keys(vertices, VERTEX_KEYS, id_type)
     return vertices, _with_keys(edges, EDGE_KEYS, id_type)
+
+
+def with_ends(edges: DataFrame, src: str, dst: str) -> DataFrame:
+    """The edges, with two of their columns renamed to ``src`` and ``dst``."""
+    if (src, dst) == EDGE_KEYS or not is_frame(edges):
+        return edges
+    ends = [require_column(name, edges.columns, "edges") for name in (src, dst)]
+    if ends[0] == ends[1]:
+        raise ArgumentError(f"src and dst both name {ends[0]!r}. Name the column of each end.")
+    for name in edges.columns:
+        if name.lower() in EDGE_KEYS and name not in ends:
+            raise ArgumentError(
+                f"The edges have a column {name!r} that is no end of theirs. Drop or rename it."
+            )
+    names = dict(zip(ends, EDGE_KEYS, strict=True))
+    return edges.toDF(*(names.get(name, name) for name in edges.columns))
 
 
 def _key_types(frame: DataFrame, keys: tuple[str, ...], owner: str) -> dict[str, T.DataType]:

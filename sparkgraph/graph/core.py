@@ -17,7 +17,7 @@ from sparkgraph.engine.ingest.guards import guards_of
 from sparkgraph.engine.ingest.inputs import Inputs
 from sparkgraph.engine.state.recovery import Reopenable, operation
 from sparkgraph.errors import ArgumentError
-from sparkgraph.graph import conversions, transforms
+from sparkgraph.graph import conversions, queries, transforms
 from sparkgraph.programs.base import BaseProgram, Shape
 from sparkgraph.result import Result
 from sparkgraph.session.releases import when_collected
@@ -72,10 +72,18 @@ class Graph(Reopenable):
 
     @classmethod
     def from_edges(
-        cls, edges: DataFrame, *, directed: bool = True, settings: Settings | None = None
+        cls,
+        edges: DataFrame,
+        *,
+        src: str = "src",
+        dst: str = "dst",
+        directed: bool = True,
+        settings: Settings | None = None,
     ) -> Graph:
-        """A graph whose vertices are the ends of its edges."""
-        return cls(None, edges, directed=directed, settings=settings)
+        """A graph whose vertices are the ends of its edges, in the columns ``src`` and ``dst``."""
+        graph = cls(None, checks.with_ends(edges, src, dst), directed=directed, settings=settings)
+        graph._guards = guards_of(edges)
+        return graph
 
     @classmethod
     def from_graphframe(
@@ -111,7 +119,10 @@ class Graph(Reopenable):
     filter_edges = transforms.filter_edges
     drop_lone_vertices = transforms.drop_lone_vertices
     simplify = transforms.simplify
-    triplets = transforms.triplets
+    with_vertices = transforms.with_vertices
+    contract = transforms.contract
+    triplets = queries.triplets
+    find = queries.find
     neighborhood = transforms.neighborhood
 
     @property

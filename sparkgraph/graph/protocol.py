@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Protocol, TypeVar
 
 from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql.types import DataType
 
 from sparkgraph.programs.base import BaseProgram
 from sparkgraph.result import Result
@@ -24,6 +25,10 @@ class GraphLike(Protocol):
     def vertices(self) -> DataFrame: ...
     @property
     def edges(self) -> DataFrame: ...
+    @property
+    def id_type(self) -> DataType: ...
+    @property
+    def vertex_columns(self) -> list[str]: ...
     @property
     def edge_columns(self) -> list[str]: ...
     @property

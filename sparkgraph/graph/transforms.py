@@ -8,12 +8,15 @@ from typing import Any
 import numpy as np
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
+from pyspark.sql.types import NumericType
 
-from sparkgraph.arguments import require_count
+from sparkgraph.arguments import match_column, require_column, require_count
 from sparkgraph.errors import ArgumentError
-from sparkgraph.graph.protocol import AnyGraph, GraphLike
+from sparkgraph.graph import by_vertex
+from sparkgraph.graph.protocol import AnyGraph
 from sparkgraph.programs.arrays.program import ArrayProgram
 from sparkgraph.programs.base import Direction
+from sparkgraph.programs.frame_arguments import columns_of, label_column
 from sparkgraph.programs.sources import required
 from sparkgraph.values.conversion import column, is_column
 
@@ -87,22 +90,59 @@ def simplify(graph: AnyGraph, columns: Mapping[str, Column] | None = None) -> An
     return _like(graph, graph.vertices, merged)
 
 
-def triplets(graph: GraphLike) -> DataFrame:
-    """Each edge with both its vertices, as three structs: ``src``, ``edge``, ``dst``.
+def with_vertices(graph: AnyGraph, frame: DataFrame) -> AnyGraph:
+    """The graph with the columns of a frame, such as a result, joined to its vertices by ``id``.
+
+    They replace columns of the same names, and are null for the vertices that the frame lacks. An
+    id that is no vertex is an error when the new graph is used, and so is one that is repeated.
 
     Example:
-        >>> pair = sg.testing.graph(spark, [(1, 2)], {1: "Ann", 2: "Bo"})
-        >>> pair.triplets().select("src.value", "dst.id").collect()
-        [Row(value='Ann', id=2)]
+        >>> pair = sg.testing.graph(spark, [(1, 2)])
+        >>> pair.with_vertices(sg.degrees(pair)).filter_vertices("in_degree > 0").vertex_count
+        1
     """
+    return _like(graph, by_vertex.attached(graph, frame, "frame"), graph.edges)
 
-    def whole(frame: DataFrame, name: str) -> DataFrame:
-        return frame.select(F.struct([column(each) for each in frame.columns]).alias(name))
 
-    joined = whole(graph.edges, "edge")
+def contract(graph: AnyGraph, labels: str | DataFrame) -> AnyGraph:
+    """A graph with a vertex for each label, and an edge for each pair of labels that is linked.
+
+    A vertex has the ``size`` of its group. An edge has the ``count`` of those that it stands for,
+    and the sum of their ``weight`` if they have that column. The edges within a group make a loop.
+    In an undirected graph an edge leads from the smaller label to the larger.
+
+    Args:
+        graph: The graph.
+        labels: A label for every vertex: a result such as that of ``louvain``, or a vertex
+            column's name.
+
+    Example:
+        >>> calls = sg.testing.graph(spark, [(1, 3, 5), (2, 3, 7)], {1: "a", 2: "a", 3: "b"})
+        >>> calls.contract("value").edges.collect()
+        [Row(src='a', dst='b', count=2, weight=12)]
+    """
+    edges = graph.edges
+    if isinstance(labels, str):
+        name, vertices = require_column(labels, graph.vertex_columns, "vertices"), graph.vertices
+    else:  # A graph of the labels evaluates them once, and refuses a repeated id.
+        name = label_column(labels, "labels")
+        given = by_vertex.attached(graph, columns_of(labels, "labels", ["id", name]), "labels")
+        vertices = _like(graph, given, edges.limit(0)).vertices
+    labelled = by_vertex.labels(vertices, name)
+    weight = match_column("weight", graph.edge_columns[2:])
+    if weight and not isinstance(kind := edges.schema[weight].dataType, NumericType):
+        raise ArgumentError(
+            f"The weight column {weight!r} is of type {kind.simpleString()}. Cast it to a number."
+        )
+    edges = edges.select("src", "dst", *([column(weight).alias("weight")] if weight else []))
     for end in ("src", "dst"):
-        joined = joined.join(whole(graph.vertices, end), F.col("edge")[end] == F.col(end)["id"])
-    return joined.select("src", "edge", "dst")
+        edges = edges.join(labelled.toDF(end, f"{end}_label"), end, "inner")
+    ends = F.col("src_label"), F.col("dst_label")
+    ends = ends if graph.directed else (F.least(*ends), F.greatest(*ends))
+    sums = [F.count("*").alias("count"), *([F.sum("weight").alias("weight")] if weight else [])]
+    groups = labelled.groupBy(F.col("label").alias("id")).agg(F.count("*").alias("size"))
+    links = edges.groupBy(ends[0].alias("src"), ends[1].alias("dst")).agg(*sums)
+    return _like(graph, groups, links)
 
 
 def neighborhood(
@@ -112,7 +152,7 @@ def neighborhood(
 
     Args:
         graph: The graph.
-        source: An id, or a list of ids.
+        source: An id, a list of ids, a DataFrame with ``id``, or a Column that picks vertices.
         hops: The most edges on the way to a vertex.
         direction: Follow edges "out", "in", or "all" for both.
 

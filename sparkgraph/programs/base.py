@@ -98,16 +98,22 @@ def require_functions(*, optional: bool = False, **functions: object) -> None:
             raise ArgumentError(f"{name} must be a function, not {function!r}.")
 
 
-def takes_edge(scatter: Callable[..., Any]) -> bool:
-    """Whether a scatter is ``scatter(v, edge)``, and not ``scatter(v)``."""
-    signature = inspect.signature(scatter)
-    for arguments in (("v",), ("v", "edge")):
+def scatter_arguments(scatter: Callable[..., Any], most: int) -> int:
+    """How many of ``v``, ``edge`` and ``receiver`` a scatter takes, if it may take ``most``."""
+    signature, names = inspect.signature(scatter), ("v", "edge", "receiver")
+    for count in range(1, most + 1):
         try:
-            signature.bind(*arguments)
+            signature.bind(*names[:count])
         except TypeError:
             continue
-        return len(arguments) == 2 or "edge" in signature.parameters
-    raise ArgumentError(f"scatter must take (v) or (v, edge), not {signature}.")
+        return max(n + 1 for n in range(most) if n < count or names[n] in signature.parameters)
+    if most == 3:
+        forms = "(v), (v, edge) or (v, edge, receiver)"
+        raise ArgumentError(f"scatter must take {forms}, not {signature}.")
+    raise ArgumentError(
+        f"scatter must take (v) or (v, edge), not {signature}. Only that of a Program sees the "
+        "receiver."
+    )
 
 
 def require_state(

@@ -27,7 +27,7 @@ from sparkgraph.programs.base import (
     require_distinct,
     require_functions,
     require_state,
-    takes_edge,
+    scatter_arguments,
 )
 from sparkgraph.result import Result
 from sparkgraph.session.failures import spark_message
@@ -48,7 +48,9 @@ class Program(BaseProgram):
     Args:
         initial: ``initial(v)`` gives the state: a dict of Columns or constants.
         scatter: ``scatter(v, edge)`` gives the message for each edge, with ``v`` as its sender.
-            ``scatter(v)`` gives one for each vertex, for all its edges. A message is a Column of
+            ``scatter(v)`` gives one for each vertex, for all its edges. In
+            ``scatter(v, edge, receiver)``, the last is like ``v``, and reading it costs a second
+            join. A message is a Column of
             any type, and null is not sent. ``Message`` sends to any id, and a list sends several.
         combine: Any aggregate, such as ``F.sum`` or ``F.collect_list``, as a function of the
             message.
@@ -96,7 +98,7 @@ class Program(BaseProgram):
                     "or lambda v: F.avg(v.rank)."
                 )
         self.initial, self.scatter, self.combine, self.gather = initial, scatter, combine, gather
-        self.per_edge, self.changed = takes_edge(scatter), changed
+        self._scatter_takes, self.changed = scatter_arguments(scatter, most=3), changed
 
     def execute(self, inputs: Inputs, shape: Shape, rules: Rules) -> Result[DataFrame]:
         try:
@@ -105,8 +107,8 @@ class Program(BaseProgram):
             if (end := _FIELD_OF_AN_END.search(spark_message(error))) is None:
                 raise
             raise ProgramError(
-                f"edge.{end[1]} is an id, and has no columns: a scatter sees only its sender, as "
-                "v. To read the receiver's columns, send a message, and use them in gather."
+                f"edge.{end[1]} is an id, and has no columns. The sender's are those of v. To read "
+                "the receiver's, write scatter=lambda v, edge, receiver: receiver.age."
             ) from error
 
     def _plan(self, shape: Shape) -> RowPlan:
@@ -121,8 +123,10 @@ class Program(BaseProgram):
         ends = {"neighbor": "neighbor"} | {name: Names.edge(name) for name in shape.edges.names}
         read: set[str] = set()
         v, edge = _Row("v", state, read, list(self.aggregators)), _Row("edge", ends, read)
+        theirs = {name: Names.receiver(each) for name, each in state.items()}
+        receiver = _Row("receiver", theirs | {"id": "neighbor"}, read)
         with during("scatter"):
-            sent = self.scatter(v, edge) if self.per_edge else self.scatter(v)
+            sent = self.scatter(*(v, edge, receiver)[: self._scatter_takes])
         with during("combine"):
             combine = _column(self.combine(F.col(MESSAGE)), "combine")
         with during("gather"):
@@ -134,19 +138,21 @@ class Program(BaseProgram):
             aggregates = {
                 n: _aggregate(a, _Row("v", state, read)) for n, a in self.aggregators.items()
             }
+        received = [each for each in state.values() if Names.receiver(each) in read]
         return RowPlan(
             direction=self.direction_in(shape),
             directed=shape.directed,
             all_active=self.active == "all",
             initial=initial,
             sends=[_send(each) for each in (sent if isinstance(sent, list) else [sent])],
-            per_edge=self.per_edge,
+            per_edge=self._scatter_takes > 1,
+            received=received,
             combine=combine,
             gather=gather,
             changed=changed,
             aggregates=aggregates,
             zeros={n: a.zero for n, a in self.aggregators.items() if isinstance(a, Aggregator)},
-            read=read,
+            read=read.union(received),
         )
 
 

@@ -5,20 +5,34 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 import pyarrow as pa
 from pyspark.sql.types import DataType, StructType
 
 from sparkgraph.arguments import require_number
-from sparkgraph.engine.blocks.block import Block
 from sparkgraph.errors import ArgumentError
-from sparkgraph.programs.operators import Subgraph
 from sparkgraph.values import ids
 from sparkgraph.values.arrays import Array
-from sparkgraph.values.conversion import MISFIT, arrow_type, first_failing, show
+from sparkgraph.values.conversion import (
+    MISFIT,
+    arrow_type,
+    first_failing,
+    is_column,
+    is_frame,
+    show,
+)
 from sparkgraph.values.given import as_ids, plain
+
+
+class Block(Protocol):
+    """What finding vertices needs of a block."""
+
+    number: int
+    ids: pa.Array
+    bounds: pa.Array
+    columns: dict[str, pa.Array]
 
 
 @dataclass
@@ -32,6 +46,10 @@ class Sources:
     @classmethod
     def of(cls, given: Any, id_type: DataType, role: str = "source") -> Sources:
         """Parse one id, several, or weights by id. Where ids are structs, a tuple is one id."""
+        if isinstance(given, Sources):
+            return given
+        if is_frame(given) or is_column(given):
+            raise ArgumentError(f"Without a Graph, a {role} must be an id or a list of ids.")
         given = plain(given) if isinstance(given, np.ndarray | np.void) else given
         one_struct = isinstance(id_type, StructType) and (
             (isinstance(given, tuple) and len(given) == len(id_type) and _fits([given], id_type))
@@ -48,23 +66,27 @@ class Sources:
         shares[ranks] = _scaled(list(given.values()), role) if isinstance(given, Mapping) else 1
         return cls(distinct, np.maximum(shares / shares.sum(), math.ulp(0)), role)
 
-    def find(self, block: Block | Subgraph) -> tuple[Array, Array]:
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def find(self, block: Block) -> tuple[Array, Array]:
         """The sources in a block, and their rows there. One that is no vertex is an error."""
         mine = np.flatnonzero(ids.owners(self.ids, block.bounds) == block.number)
         rows = ids.find(self.ids.take(mine), block.ids)
         if (rows < 0).any():
-            shown = show(self.ids, mine[np.argmin(rows)])
-            raise ArgumentError(
-                f"The {self.role} {shown} is not a vertex. Name one that the graph has."
-            )
+            raise no_vertex(self.role, show(self.ids, mine[np.argmin(rows)]))
         return mine, rows
 
     def within(self, block: Block) -> Array:
         """Each vertex's weight as a source, which is 0 for other vertices."""
         mine, rows = self.find(block)
-        weights = np.zeros(len(block))
+        weights = np.zeros(len(block.ids))
         weights[rows] = self.weights[mine]
         return weights
+
+
+def no_vertex(role: str, shown: str) -> ArgumentError:
+    return ArgumentError(f"The {role} {shown} is not a vertex. Name one that the graph has.")
 
 
 def named_ids(named: list[Any], id_type: DataType, role: str) -> pa.Array:

@@ -16,6 +16,7 @@ from pyspark.sql import functions as F
 from sparkgraph.algorithms import neighbors
 from sparkgraph.algorithms.communities import loose_vertices
 from sparkgraph.algorithms.communities.voting import Voting, voters_around
+from sparkgraph.algorithms.computed_weights import Weight, computed
 from sparkgraph.algorithms.frames import labels_and_joins
 from sparkgraph.algorithms.sums import summed
 from sparkgraph.algorithms.tallies import Links, added_up, deal_out, first_best
@@ -36,11 +37,12 @@ __all__ = ["label_propagation"]
 
 
 @operation
+@computed("weight")
 def label_propagation(
     graph: Graph,
     *,
     iterations: int | None = None,
-    weight: str | None = None,
+    weight: Weight = None,
     seeds: str | DataFrame | Mapping[Any, Any] | None = None,
 ) -> DataFrame:
     """Groups in which most of a vertex's neighbours share its label: ``id``, ``label``.

@@ -19,6 +19,7 @@ from sparkgraph.algorithms import neighbors
 from sparkgraph.algorithms.communities.block_moves import Groups, links_between, move_nodes, weighed
 from sparkgraph.algorithms.communities.local_moves import Mover
 from sparkgraph.algorithms.components.forests import smallest_connected
+from sparkgraph.algorithms.computed_weights import Weight, computed
 from sparkgraph.algorithms.scaling import require_usual_scale
 from sparkgraph.algorithms.tallies import Links
 from sparkgraph.algorithms.weights import NOT_NEGATIVE, Weights, retrying
@@ -47,8 +48,9 @@ HIGHEST_RESOLUTION = 1e100
 
 
 @operation
+@computed("weight")
 def louvain(
-    graph: Graph, *, weight: str | None = None, resolution: float = 1.0, seed: int = 0
+    graph: Graph, *, weight: Weight = None, resolution: float = 1.0, seed: int = 0
 ) -> DataFrame:
     """Groups with more weight inside them than chance would give: ``id``, ``community``.
 

@@ -15,6 +15,7 @@ from pyspark.sql import DataFrame
 from pyspark.sql.types import StructType
 
 from sparkgraph.algorithms import frames, neighbors
+from sparkgraph.algorithms.computed_weights import Weight, computed
 from sparkgraph.algorithms.weights import NOT_NEGATIVE, Weights
 from sparkgraph.arguments import require_number
 from sparkgraph.errors import ArgumentError
@@ -28,11 +29,12 @@ __all__ = ["modularity"]
 
 
 @operation
+@computed("weight")
 def modularity(
     graph: Graph,
     communities: str | DataFrame | Mapping[Any, Any],
     *,
-    weight: str | None = None,
+    weight: Weight = None,
     resolution: float = 1.0,
 ) -> float:
     """The share of the weight that lies within communities, less the share that chance would give.

@@ -11,6 +11,7 @@ from pyspark.sql import DataFrame
 from sparkgraph.algorithms.components.forests import smallest_connected, spanning_forest
 from sparkgraph.algorithms.components.merge_components import merge_components
 from sparkgraph.algorithms.components.thresholds import at_least
+from sparkgraph.algorithms.computed_weights import Weight, computed
 from sparkgraph.algorithms.frames import columns_of, require_like_ids
 from sparkgraph.algorithms.weights import ANY, Weights
 from sparkgraph.arguments import require_number
@@ -22,10 +23,11 @@ __all__ = ["connected_components"]
 
 
 @operation
+@computed("weight")
 def connected_components(
     graph: Graph,
     *,
-    weight: str | None = None,
+    weight: Weight = None,
     threshold: float | Decimal | None = None,
     previous: DataFrame | None = None,
 ) -> DataFrame:

@@ -12,16 +12,18 @@ from sparkgraph.algorithms import neighbors
 from sparkgraph.algorithms.neighbors import NONE
 from sparkgraph.algorithms.paths.predecessors import NOBODY, smallest_senders, tight_edges
 from sparkgraph.algorithms.paths.search import rows_of, search
+from sparkgraph.arguments import require_count
 from sparkgraph.graph import Graph, operation
 from sparkgraph.programs.operators import Columns, OperatorProgram, Operators, local
-from sparkgraph.programs.sources import Sources, required
+from sparkgraph.programs.sources import Sources
+from sparkgraph.programs.vertex_sets import vertex_set
 from sparkgraph.values.arrays import Array
 
 __all__ = ["breadth_first_search"]
 
 
 @operation
-def breadth_first_search(graph: Graph, source: Any) -> DataFrame:
+def breadth_first_search(graph: Graph, source: Any, *, max_depth: int | None = None) -> DataFrame:
     """The fewest edges from a source to each vertex: ``id``, ``depth``, ``predecessor``.
 
     Both are null where no path leads, and a source has no predecessor. The predecessor is the
@@ -29,7 +31,9 @@ def breadth_first_search(graph: Graph, source: Any) -> DataFrame:
 
     Args:
         graph: The graph.
-        source: An id, or a list of ids to search from all at once.
+        source: An id, a list of ids, a DataFrame with ``id``, or a Column that picks vertices.
+            The search starts from all at once.
+        max_depth: Both columns are null for the vertices beyond this depth.
 
     Example:
         >>> chain = sg.testing.graph(spark, [(1, 2), (2, 3)])
@@ -38,14 +42,18 @@ def breadth_first_search(graph: Graph, source: Any) -> DataFrame:
 
     Moore, "The Shortest Path Through a Maze", 1959.
     """
-    algorithm = partial(_depths, Sources.of(required(source), graph.id_type))
+    require_count("max_depth", max_depth, least=0)
+    sources = vertex_set(graph, source)
+    algorithm = partial(_depths, sources, max_depth)
     view = neighbors.view("out" if graph.directed else "all", None)
-    return graph.run(OperatorProgram(algorithm, view, references=("predecessor",))).vertices
+    return graph.run(OperatorProgram(algorithm, view, ("predecessor",), sets=[sources])).vertices
 
 
-def _depths(sources: Sources, g: Operators) -> Columns:
+def _depths(sources: Sources, max_depth: int | None, g: Operators) -> Columns:
     block = g.block
     depth = search(g, (rows_of(block, sources), 0), block.edges, g.edge_count)
+    if max_depth is not None:
+        depth[depth > max_depth] = np.inf
     tight, depth = tight_edges(block.edges, depth), depth[block.own]
     predecessor = smallest_senders(g, tight)
     del tight

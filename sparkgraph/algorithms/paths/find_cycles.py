@@ -6,36 +6,35 @@ vertices never branch at a hub.
 
 from __future__ import annotations
 
+import datetime
+from decimal import Decimal
 from functools import partial
-from operator import add
+from typing import Any
 
-import numpy as np
-import pyarrow as pa
 from pyspark.sql import DataFrame
 from pyspark.sql import types as T
 
-from sparkgraph.algorithms.paths.cycle_edges import Whole, by_neighbor, join_edges_back
-from sparkgraph.algorithms.paths.open_paths import Found, Search, single_vertices
-from sparkgraph.arguments import require_column, require_count
+from sparkgraph.algorithms.paths import open_paths, whole_edges
+from sparkgraph.algorithms.paths.cycle_search import Search, single_vertices
+from sparkgraph.algorithms.paths.whole_edges import Whole, by_neighbor
+from sparkgraph.arguments import require_count, require_number
 from sparkgraph.errors import ArgumentError
 from sparkgraph.graph import Graph, operation
-from sparkgraph.programs.operators import (
-    Columns,
-    OperatorProgram,
-    Operators,
-    Subgraph,
-    View,
-    local,
-)
-from sparkgraph.values.arrays import Array, offsets
-from sparkgraph.values.conversion import is_plain, is_scalar, nullable
+from sparkgraph.programs.operators import Columns, OperatorProgram, Operators, View
+from sparkgraph.values.conversion import nullable
 
 __all__ = ["find_cycles"]
 
 
 @operation
 def find_cycles(
-    graph: Graph, *, max_length: int, increasing: str | None = None, limit: int = 1_000_000
+    graph: Graph,
+    *,
+    max_length: int,
+    min_length: int = 1,
+    increasing: str | None = None,
+    within: float | Decimal | datetime.timedelta | None = None,
+    limit: int = 1_000_000,
 ) -> DataFrame:
     """Each cycle once: ``length``, ``vertices``, ``edges``.
 
@@ -46,9 +45,12 @@ def find_cycles(
     Args:
         graph: The graph.
         max_length: The most edges that a cycle may have.
+        min_length: The fewest.
         increasing: An edge column, such as a time. Only cycles along which it strictly rises
             count, and each is listed from its earliest edge on. A time that is text must be
             written from the year down, as in ``2024-01-31 09:30``.
+        within: The most by which that column may rise from the first edge to the last: a number,
+            or a ``timedelta`` for dates and timestamps.
         limit: More cycles than this are an error. The result is never cut short.
 
     Example:
@@ -59,16 +61,35 @@ def find_cycles(
     """
     require_count("max_length", max_length, least=1, optional=False)
     require_count("limit", limit, least=0, optional=False)
-    if increasing is not None:
-        increasing = require_column(increasing, graph.edge_schema.names[2:], "edges")
-        if not is_scalar(kind := graph.edge_schema[increasing].dataType):
-            raise ArgumentError(
-                f"Column {increasing!r} is of type {kind.simpleString()}. Name a number or a time."
-            )
-    search = Search(max_length, increasing, limit, graph.directed)
-    if is_plain(graph.edge_schema):
-        return _run(search, graph)
-    return join_edges_back(graph, increasing, partial(_run, search))
+    require_count("min_length", min_length, least=1, optional=False)
+    if min_length > max_length:
+        raise ArgumentError(f"min_length {min_length} is above max_length {max_length}. Swap them.")
+    increasing = whole_edges.time_column(graph, increasing)
+    within = None if within is None else _span(graph, increasing, within)
+    search = Search(min_length, max_length, increasing, within, limit, graph.directed)
+    return whole_edges.with_any_columns(graph, increasing, partial(_run, search))
+
+
+def _span(graph: Graph, increasing: str | None, within: Any) -> Any:
+    """The argument ``within``, as a difference of two values in the column ``increasing``."""
+    if increasing is None:
+        raise ArgumentError("within needs increasing, the column whose span it limits.")
+    kind = graph.edge_schema[increasing].dataType
+    if isinstance(kind, T.NumericType):
+        rule = f"a number of at least 0, since column {increasing!r} has numbers"
+        require_number("within", within, rule, lambda x: x >= 0)
+        return Decimal(str(within)) if isinstance(kind, T.DecimalType) else within
+    if not isinstance(kind, T.DateType | T.TimestampType | T.TimestampNTZType):
+        raise ArgumentError(
+            f"within needs differences of column {increasing!r}, which is of type "
+            f"{kind.simpleString()}. Cast it to a timestamp or a number."
+        )
+    if not isinstance(within, datetime.timedelta) or within < datetime.timedelta():
+        raise ArgumentError(
+            f"within must be a timedelta of at least 0, since column {increasing!r} has times, not "
+            f"{within!r}."
+        )
+    return min(within, datetime.timedelta(days=10_000 * 366))  # No two times are further apart.
 
 
 def _run(search: Search, graph: Graph) -> DataFrame:
@@ -89,32 +110,10 @@ def _run(search: Search, graph: Graph) -> DataFrame:
 def _cycles(search: Search, g: Operators) -> Columns:
     block = g.block
     rank = block.by_local_index((block.out_degree + block.in_degree) * g.vertex_count + g.masters)
-    stack, length = single_vertices(block, search, rank), 1
     g.sync_mirrors(rank)
-    while g.iterate(length):
-        longer = stack.extend(block, rank, length)
-        _, arrived = g.send(longer.vertices[:, -1], longer)
-        length, count = g.aggregate((max, add), stack.longest, stack.count)
-        search.require_within_limit(count)
-        stack.push(arrived)
-    return _described(g, stack.found())
-
-
-def _described(g: Operators, found: Found) -> Columns:
-    """Ask the blocks that own them for the cycles' ids and edges."""
-    owners = g.block.owners(found.vertices)
-    steps = g.request(owners, [found.vertices, found.edges], _look_up, g.block)
-    vertices, edges = _as_lists(found.lengths, steps)
-    return {"length": found.lengths, "vertices": vertices, "edges": edges}
-
-
-def _look_up(block: Subgraph, vertices: Array, edges: Array) -> pa.Array:
-    columns = [block.ids.take(vertices - block.start), block.edges.columns["edge"].take(edges)]
-    return pa.StructArray.from_arrays(columns, ["id", "edge"])
-
-
-@local
-def _as_lists(lengths: Array, steps: pa.Array) -> tuple[pa.Array, pa.Array]:
-    first = offsets(lengths).astype(np.int32)
-    vertices, edges = (pa.ListArray.from_arrays(first, each) for each in steps.flatten())
-    return vertices, edges
+    stack = single_vertices(block, search, rank)
+    del rank
+    open_paths.exhaust(g, stack, search.require_within_limit)
+    found = stack.found()
+    vertices, edges = open_paths.described(g, found)
+    return {"length": found.sizes, "vertices": vertices, "edges": edges}

@@ -11,13 +11,16 @@ from pyspark.sql import DataFrame
 from pyspark.sql import types as T
 
 from sparkgraph.algorithms import neighbors
+from sparkgraph.algorithms.computed_weights import Weight, computed
 from sparkgraph.algorithms.paths import sweep
 from sparkgraph.algorithms.sums import summed
 from sparkgraph.algorithms.weights import NOT_NEGATIVE, UNWEIGHTED, Weights, as_distances, retrying
 from sparkgraph.arguments import require_choice
+from sparkgraph.errors import ArgumentError
 from sparkgraph.graph import Graph, operation
 from sparkgraph.programs.operators import Columns, OperatorProgram, Operators, Subgraph, local
 from sparkgraph.programs.sources import Sources
+from sparkgraph.programs.vertex_sets import FEW_IDS, Marked, vertex_set
 from sparkgraph.values.arrays import Array, offsets
 from sparkgraph.values.conversion import show
 
@@ -36,8 +39,9 @@ RESULT_PAIRS = 1 << 17
 
 
 @operation
+@computed("weight")
 def landmark_distances(
-    graph: Graph, landmarks: Any, *, weight: str | None = None, direction: str = "to"
+    graph: Graph, landmarks: Any, *, weight: Weight = None, direction: str = "to"
 ) -> DataFrame:
     """The distance from each vertex to each landmark: ``id``, ``distances``.
 
@@ -47,7 +51,7 @@ def landmark_distances(
 
     Args:
         graph: The graph.
-        landmarks: An id, or a list of ids.
+        landmarks: An id, a list of ids, a DataFrame with ``id``, or a Column that picks vertices.
         weight: An edge column of finite numbers, none negative. Without it every edge counts 1.
         direction: "to" follows edges from the vertex to the landmark, as GraphFrames does, and
             "from" from the landmark to the vertex.
@@ -59,7 +63,12 @@ def landmark_distances(
         ([('b', 1.0), ('c', 2.0)], {'c': 0.0})
     """
     require_choice("direction", direction, ("to", "from"))
-    sources = Sources.of(landmarks, graph.id_type, "landmark")
+    sources = vertex_set(graph, landmarks, "landmark")
+    if isinstance(sources, Marked):
+        raise ArgumentError(
+            f"There are {len(sources):,} landmarks, and each vertex would get a map of them all. "
+            f"Choose at most {FEW_IDS:,}, or get the distance to the nearest from shortest_paths."
+        )
     way = {"to": "in", "from": "out"}[direction] if graph.directed else "all"
     distances = T.MapType(graph.id_type, T.DoubleType())
 

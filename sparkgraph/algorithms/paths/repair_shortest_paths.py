@@ -18,6 +18,7 @@ from scipy import sparse
 from scipy.sparse import csgraph
 
 from sparkgraph.algorithms import frames, neighbors
+from sparkgraph.algorithms.computed_weights import Weight, computed
 from sparkgraph.algorithms.paths.predecessors import (
     NOBODY,
     smallest_senders,
@@ -39,6 +40,7 @@ from sparkgraph.programs.operators import (
     local,
 )
 from sparkgraph.programs.sources import Sources
+from sparkgraph.programs.vertex_sets import vertex_set
 from sparkgraph.values.arrays import Array
 
 __all__ = ["repair_shortest_paths"]
@@ -48,8 +50,9 @@ VERTEX_BYTES = 120
 
 
 @operation
+@computed("weight")
 def repair_shortest_paths(
-    graph: Graph, source: Any, previous: DataFrame, *, weight: str | None = None
+    graph: Graph, source: Any, previous: DataFrame, *, weight: Weight = None
 ) -> DataFrame:
     """What ``shortest_paths`` gives on a changed graph, from its result before the change.
 
@@ -74,7 +77,7 @@ def repair_shortest_paths(
     Ramalingam and Reps, "An Incremental Algorithm for a Generalization of the Shortest-Path
     Problem", 1996.
     """
-    sources, first = Sources.of(source, graph.id_type), lengths(graph, weight)
+    sources, first = vertex_set(graph, source), lengths(graph, weight)
     old = frames.columns_of(previous, "previous", ["id", "distance", "predecessor"])
     for name in ("id", "predecessor"):
         frames.require_like_ids(old.select(name), "previous", graph.id_type)
@@ -105,6 +108,7 @@ def repair(sources: Sources, weights: Weights | None, directed: bool) -> Operato
         replace(view, vertex_columns=("distance", "predecessor")),
         references=("predecessor",),
         vertex_bytes=48,
+        sets=[sources],
     )
 
 

@@ -24,10 +24,11 @@ from sparkgraph.graph import Graph, operation
 from sparkgraph.programs.frames import common_type
 from sparkgraph.programs.operators import Columns, OperatorProgram, Operators, Subgraph, View, local
 from sparkgraph.programs.sources import Sources
+from sparkgraph.programs.vertex_sets import picked
 from sparkgraph.session.failures import failure, surfacing
 from sparkgraph.settings import Settings
 from sparkgraph.values.arrays import Array, offsets, ranges
-from sparkgraph.values.conversion import is_frame, nullable, show, to_python
+from sparkgraph.values.conversion import is_column, is_frame, nullable, show, to_python
 
 __all__ = ["routes"]
 
@@ -47,7 +48,8 @@ def routes(paths: DataFrame, targets: Any, *, settings: Settings | None = None) 
 
     Args:
         paths: A result of ``shortest_paths`` or ``breadth_first_search``.
-        targets: An id, a list of ids, or a DataFrame with ``id``.
+        targets: An id, a list of ids, a DataFrame with ``id``, or a Column that picks rows of
+            ``paths``.
         settings: How to execute, as for a graph.
 
     Example:
@@ -56,6 +58,8 @@ def routes(paths: DataFrame, targets: Any, *, settings: Settings | None = None) 
         [Row(id='b', distance=2.0, path=['a', 'c', 'b'])]
     """
     length = _length_column(paths.columns) if is_frame(paths) else "distance"
+    if is_column(targets) and is_frame(paths):
+        targets = picked(paths, targets, "target")
     paths = frames.columns_of(paths, "paths", ["id", length, "predecessor"])
     id_type = nullable(paths.schema["id"].dataType)
     if not is_frame(targets):

@@ -13,6 +13,7 @@ from pyspark.sql import DataFrame
 from pyspark.sql.types import DoubleType, FloatType
 
 from sparkgraph.algorithms import neighbors
+from sparkgraph.algorithms.computed_weights import Weight, computed
 from sparkgraph.algorithms.paths.predecessors import (
     NOBODY,
     smallest_senders,
@@ -39,7 +40,8 @@ from sparkgraph.programs.operators import (
     Subgraph,
     local,
 )
-from sparkgraph.programs.sources import Sources, required
+from sparkgraph.programs.sources import Sources
+from sparkgraph.programs.vertex_sets import vertex_set
 from sparkgraph.values.arrays import Array
 from sparkgraph.values.conversion import show
 
@@ -47,7 +49,8 @@ __all__ = ["shortest_paths"]
 
 
 @operation
-def shortest_paths(graph: Graph, source: Any, *, weight: str | None = None) -> DataFrame:
+@computed("weight")
+def shortest_paths(graph: Graph, source: Any, *, weight: Weight = None) -> DataFrame:
     """The shortest path from a source to each vertex: ``id``, ``distance``, ``predecessor``.
 
     Both are null where no path leads, and a source has no predecessor. Of equally short paths the
@@ -59,7 +62,8 @@ def shortest_paths(graph: Graph, source: Any, *, weight: str | None = None) -> D
 
     Args:
         graph: The graph.
-        source: An id, or a list of ids for the paths from the nearest of them.
+        source: An id, a list of ids, a DataFrame with ``id``, or a Column that picks vertices.
+            Each path starts at the nearest of them.
         weight: An edge column of finite numbers. The default is the column ``weight``, or 1 for
             every edge if they have no numeric column.
 
@@ -71,7 +75,7 @@ def shortest_paths(graph: Graph, source: Any, *, weight: str | None = None) -> D
     Bellman, "On a Routing Problem", 1958.
     """
     first = lengths(graph, weight)
-    return retrying(partial(afresh, graph, Sources.of(required(source), graph.id_type)), first)
+    return retrying(partial(afresh, graph, vertex_set(graph, source)), first)
 
 
 def lengths(graph: Graph, weight: str | None) -> Weights | None:
@@ -91,6 +95,7 @@ def afresh(graph: Graph, sources: Sources, weights: Weights | None) -> DataFrame
         references=("predecessor",),
         edge_bytes=sums.extra_bytes,
         vertex_bytes=4 * sums.extra_bytes,
+        sets=[sources],
     )
     try:
         return graph.run(program).vertices

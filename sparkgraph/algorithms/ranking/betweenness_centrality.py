@@ -13,6 +13,7 @@ import numpy as np
 from pyspark.sql import DataFrame
 
 from sparkgraph.algorithms import neighbors
+from sparkgraph.algorithms.computed_weights import Weight, computed
 from sparkgraph.algorithms.paths.sweep import DIJKSTRA_EDGE_BYTES
 from sparkgraph.algorithms.ranking.brandes import ENTRY_BYTES, dependencies
 from sparkgraph.algorithms.sums import summed
@@ -45,10 +46,11 @@ ROUND_VISITS = 1 << 26
 
 
 @operation
+@computed("weight")
 def betweenness_centrality(
     graph: Graph,
     *,
-    weight: str | None = None,
+    weight: Weight = None,
     normalized: bool = True,
     samples: int | None = None,
     seed: int = 0,

@@ -10,6 +10,7 @@ import numpy as np
 from pyspark.sql import DataFrame
 
 from sparkgraph.algorithms import neighbors
+from sparkgraph.algorithms.computed_weights import Weight, computed
 from sparkgraph.algorithms.ranking.lanczos import Lanczos
 from sparkgraph.algorithms.scaling import require_usual_scale
 from sparkgraph.algorithms.weights import NOT_NEGATIVE, Weights, retrying
@@ -26,12 +27,13 @@ ROUNDS = 5000
 
 
 @operation
+@computed("weight")
 def hits(
     graph: Graph,
     *,
     tolerance: float | None = None,
     iterations: int | None = None,
-    weight: str | None = None,
+    weight: Weight = None,
 ) -> DataFrame:
     """How well each vertex points to others, and is pointed to: ``id``, ``hub``, ``authority``.
 

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from pyspark.sql import DataFrame
 
+from sparkgraph.algorithms.computed_weights import Weight, computed
 from sparkgraph.algorithms.scaling import Reduced
 from sparkgraph.algorithms.weights import NOT_NEGATIVE, Algorithm, Retry, Weights, retrying
 from sparkgraph.arguments import require_count, require_number, require_one_end
@@ -22,13 +23,14 @@ SMALLEST_RANK = 1e-290
 
 
 @operation
+@computed("weight")
 def pagerank(
     graph: Graph,
     *,
     damping: float = 0.85,
     tolerance: float | None = None,
     iterations: int | None = None,
-    weight: str | None = None,
+    weight: Weight = None,
     sources: Any = None,
 ) -> DataFrame:
     """The share of its time that a random walker spends at each vertex: ``id``, ``rank``.
@@ -43,8 +45,9 @@ def pagerank(
         iterations: Run exactly this many from equal ranks, as LDBC Graphalytics defines it, in
             place of running to a tolerance.
         weight: An edge column of finite numbers, none negative. Without it every edge counts 1.
-        sources: Where walkers start and restart, for personalised ranks: an id, a list of ids, or
-            a dict of weights by id. By default at any vertex.
+        sources: Where walkers start and restart, for personalised ranks: an id, a list of ids, a
+            dict of weights by id, a DataFrame with ``id``, or a Column that picks vertices. By
+            default at any vertex.
 
     Example:
         >>> ranks = sg.pagerank(sg.testing.graph(spark, [("a", "b"), ("a", "c")]))

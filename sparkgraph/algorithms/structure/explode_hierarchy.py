@@ -10,6 +10,7 @@ import sys
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
+from sparkgraph.algorithms.computed_weights import Weight, computed
 from sparkgraph.algorithms.structure.topological_levels import levels
 from sparkgraph.algorithms.weights import ANY, Weights, expected_column
 from sparkgraph.errors import GraphError
@@ -27,7 +28,8 @@ LEVELS_PER_JOB = 16
 
 
 @operation
-def explode_hierarchy(graph: Graph, *, quantity: str | None = None) -> DataFrame:
+@computed("quantity")
+def explode_hierarchy(graph: Graph, *, quantity: Weight = None) -> DataFrame:
     """Each pair that a path joins: ``ancestor``, ``descendant``, ``depth``, ``quantity``.
 
     Edges lead from the whole to its parts. ``depth`` counts the edges of the shortest path.

@@ -115,13 +115,16 @@ class RowJoins:
         if not plan.all_active:
             senders = senders.where("changed")
         senders = self._with_constants(senders, number, totals)
-        sent = [self._sent(senders, send) for send in plan.sends]
+        theirs = [column(name).alias(Names.receiver(name)) for name in plan.received]
+        receivers = self._with_constants(self._state.frame, number, {}) if theirs else senders
+        receivers = receivers.select(F.col("id").alias("neighbor"), *theirs)
+        sent = [self._sent(senders, receivers, send) for send in plan.sends]
         messages = functools.reduce(lambda a, b: a.union(b), (frame for frame, _ in sent))
         messages = messages.groupBy("id").agg(plan.combine.alias("combined"))
         messages = messages.toDF("id", MESSAGE).select("*", F.lit(True).alias("has_message"))
         return messages if sent[0][1] else messages.repartition(self._partitions, "id")
 
-    def _sent(self, senders: DataFrame, send: Send) -> tuple[DataFrame, bool]:
+    def _sent(self, senders: DataFrame, receivers: DataFrame, send: Send) -> tuple[DataFrame, bool]:
         """The messages of one ``Send``, and whether they are partitioned by recipient already."""
         plan, pulled = self._plan, False
         if send.to is not None and not plan.per_edge:
@@ -137,9 +140,10 @@ class RowJoins:
                 senders, value = senders.select("id", value.alias(MESSAGE)), F.col(MESSAGE)
             pulled = self._dense and adjacency.fit_broadcast(self._inputs, senders.schema)
             follow = adjacency.pull if pulled else adjacency.push
-            sent = follow(self._inputs, senders, plan.direction, self.edge_columns).select(
-                to.alias("id"), value.alias(MESSAGE)
-            )
+            sent = follow(self._inputs, senders, plan.direction, self.edge_columns)
+            if plan.received:
+                sent = sent.join(receivers.hint("shuffle_hash"), "neighbor", "inner")
+            sent = sent.select(to.alias("id"), value.alias(MESSAGE))
         if send.to is not None:
             self._require_ids(sent.schema["id"].dataType)
             sent = sent.where(F.col("id").isNotNull())

@@ -24,6 +24,7 @@ class Names:
     state = "v_{}".format
     new = "new_{}".format
     total = "total_{}".format
+    receiver = "receiver_{}".format
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,10 @@ class Send:
 
 @dataclass(frozen=True)
 class RowPlan:
-    """The expressions of a Column program. ``read`` names the columns that supersteps use."""
+    """The expressions of a Column program.
+
+    ``read`` names the columns that supersteps use, and ``received`` those of a message's receiver.
+    """
 
     direction: str
     directed: bool
@@ -44,6 +48,7 @@ class RowPlan:
     initial: dict[str, Column]
     sends: list[Send]
     per_edge: bool
+    received: list[str]
     combine: Column
     gather: dict[str, Column]
     changed: Column | None

@@ -2,17 +2,21 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
+from pyspark.sql import DataFrame
 from pyspark.sql.types import StructField
 
 from sparkgraph.arguments import require_column
 from sparkgraph.engine.blocks.view import View
 from sparkgraph.engine.bsp.kernel import Kernel
-from sparkgraph.engine.loop import Totals
+from sparkgraph.engine.ingest.inputs import Inputs
+from sparkgraph.engine.loop import Rules, Totals
 from sparkgraph.errors import ArgumentError
+from sparkgraph.programs import vertex_sets
 from sparkgraph.programs.aggregators import Aggregator
 from sparkgraph.programs.arrays.kernel import ArrayKernel
 from sparkgraph.programs.base import (
@@ -22,10 +26,11 @@ from sparkgraph.programs.base import (
     Shape,
     State,
     require_functions,
-    takes_edge,
+    scatter_arguments,
 )
 from sparkgraph.programs.combine import PICKING
 from sparkgraph.programs.sources import Sources
+from sparkgraph.result import Result
 from sparkgraph.values.conversion import is_plain
 
 
@@ -56,8 +61,9 @@ class ArrayProgram(BlockProgram):
         changed: ``changed(old, new)`` says which vertices count as changed.
         result: ``result(v)`` gives the result's columns, by default the state. Masked is null.
         references: The result columns that hold values of ``v.position``. They come back as ids.
-        sources: An id, a list of ids, or a dict of weights by id. Only these send in superstep
-            1, unless all are active. ``v.source`` is each one's share, and 0 for other vertices.
+        sources: An id, a list of ids, a dict of weights by id, a DataFrame with ``id``, or a
+            Column that picks vertices. Only these send in superstep 1, unless all are active.
+            ``v.source`` is each one's share, and 0 for other vertices.
         vertex_columns: The vertex columns that the program reads, if not all are worth moving.
         edge_columns: Likewise for the edges.
 
@@ -107,7 +113,8 @@ class ArrayProgram(BlockProgram):
                     f"Aggregator {name!r} must say what to aggregate, as in Sum(lambda v: v.rank)."
                 )
         self.initial, self.scatter, self.combine, self.gather = initial, scatter, combine, gather
-        self.per_edge, self.changed, self.result = takes_edge(scatter), changed, result
+        self.per_edge = scatter_arguments(scatter, most=2) == 2
+        self.changed, self.result = changed, result
         self.references, self.sources = _names(references), sources
         self.vertex_columns, self.edge_columns = vertex_columns, edge_columns
 
@@ -124,7 +131,15 @@ class ArrayProgram(BlockProgram):
     def kernel(self, shape: Shape) -> Kernel:
         id_type = shape.vertices["id"].dataType
         sources = None if self.sources is None else Sources.of(self.sources, id_type)
-        return ArrayKernel(self, self.view(shape), sources)
+        return ArrayKernel(self, vertex_sets.with_marks(self.view(shape), [sources]), sources)
+
+    def execute(self, inputs: Inputs, shape: Shape, rules: Rules) -> Result[DataFrame]:
+        if self.sources is None:
+            return super().execute(inputs, shape, rules)
+        known = copy.copy(self)
+        known.sources = vertex_sets.evaluated(inputs, self.sources)
+        with vertex_sets.marked(inputs, [known.sources]) as marked:
+            return BlockProgram.execute(known, marked, shape, rules)
 
 
 def _names(names: Sequence[str]) -> tuple[str, ...]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -18,11 +18,13 @@ from sparkgraph.engine.bsp.kernel import Gathered, Kernel, Scattered, Step
 from sparkgraph.engine.bsp.supersteps import BlockSupersteps
 from sparkgraph.engine.ingest.inputs import Inputs
 from sparkgraph.engine.loop import Progress, Rules, Totals
+from sparkgraph.programs import vertex_sets
 from sparkgraph.programs.base import BlockProgram, Shape
 from sparkgraph.programs.operators.lazy import Call
 from sparkgraph.programs.operators.operators import Operators
 from sparkgraph.programs.operators.run import BLOCK, CHANNELS, PLACE, Channels, Pause, Run
 from sparkgraph.programs.operators.subgraph import Subgraph
+from sparkgraph.programs.sources import Sources
 from sparkgraph.result import Result
 from sparkgraph.values import threads
 from sparkgraph.values.conversion import from_numpy
@@ -44,7 +46,8 @@ class _State:
 class OperatorProgram(BlockProgram, Kernel):
     """Runs ``algorithm(operators)``: on the driver, or, for a lone block, inside its task.
 
-    The other fields are as in a :class:`~sparkgraph.engine.bsp.kernel.Kernel`.
+    ``sets`` are the sets of vertices that it looks for in its blocks. The other fields are
+    as in a :class:`~sparkgraph.engine.bsp.kernel.Kernel`.
     """
 
     algorithm: Callable[[Operators], Columns]
@@ -57,6 +60,7 @@ class OperatorProgram(BlockProgram, Kernel):
     passes: float = 0
     spreads_hubs: bool = True
     resumable: bool = True
+    sets: Sequence[Sources | None] = ()
 
     starts_empty = True
 
@@ -69,6 +73,13 @@ class OperatorProgram(BlockProgram, Kernel):
 
     def kernel(self, shape: Shape) -> Kernel:
         return self
+
+    def execute(self, inputs: Inputs, shape: Shape, rules: Rules) -> Result[DataFrame]:
+        program = replace(self, view=vertex_sets.with_marks(self.view, self.sets))
+        with vertex_sets.marked(inputs, self.sets) as marked:
+            return BlockProgram.execute(
+                program, marked, shape, replace(rules, master=program._drive)
+            )
 
     def _drive(self, steps: BlockSupersteps, progress: Progress, deadline: float) -> None:
         with suppress(Pause):
@@ -133,4 +144,4 @@ class _WithVertices(BlockProgram):
 
     def execute(self, inputs: Inputs, shape: Shape, rules: Rules) -> Result[DataFrame]:
         with inputs.store.scope(durable=True) as store:
-            return super().execute(inputs.with_vertices(self.vertices, store), shape, rules)
+            return self.program.execute(inputs.with_vertices(self.vertices, store), shape, rules)

@@ -1,4 +1,4 @@
-"""Carries the edges, with all their columns, through the search for cycles."""
+"""Carries the edges, with all their columns, through a search for paths or cycles."""
 
 from __future__ import annotations
 
@@ -11,11 +11,14 @@ import pyarrow.compute as pc
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from sparkgraph.errors import GraphError
+from sparkgraph.algorithms.paths.text_times import sort_keys
+from sparkgraph.arguments import require_column
+from sparkgraph.errors import ArgumentError, GraphError
 from sparkgraph.graph import Graph
 from sparkgraph.programs.frames import Store
-from sparkgraph.programs.operators import Adjacency, Chunk
-from sparkgraph.values.conversion import column, show
+from sparkgraph.programs.operators import Adjacency, Chunk, Subgraph
+from sparkgraph.values.arrays import Array
+from sparkgraph.values.conversion import column, is_plain, is_scalar, show, to_numpy
 
 
 @dataclass(frozen=True)
@@ -47,26 +50,52 @@ def by_neighbor(edges: Adjacency) -> Adjacency:
     return replace(edges, targets=edges.targets[order], backward=False, columns=columns)
 
 
-def join_edges_back(
+def time_column(graph: Graph, increasing: str | None) -> str | None:
+    """The edge column that the argument ``increasing`` names."""
+    if increasing is None:
+        return None
+    name = require_column(increasing, graph.edge_schema.names[2:], "edges")
+    if not is_scalar(kind := graph.edge_schema[name].dataType):
+        raise ArgumentError(
+            f"Column {name!r} is of type {kind.simpleString()}. Name a number or a time."
+        )
+    return name
+
+
+def times_of(block: Subgraph, name: str | None) -> Array:
+    """Each edge's value in a column, in a form that compares as times do."""
+
+    def comparable() -> Array:
+        times = block.edges.columns["edge"].field(name)
+        return to_numpy(sort_keys(times, str(name)) if pa.types.is_string(times.type) else times)
+
+    return np.empty(0) if name is None else block.memo(f"times of {name}", comparable)
+
+
+def with_any_columns(
     graph: Graph, needed: str | None, search: Callable[[Graph], DataFrame]
 ) -> DataFrame:
-    """For edges with a column that cannot pass through Python, such as a collated string.
+    """The result of a search, whose last column lists ``edges``.
 
-    The search gets only their numbers and the column ``needed``, and a join gives the rest.
+    If they have a column that cannot pass through Python, such as a collated string, the search
+    gets only their numbers and the column ``needed``, and a join gives the rest.
     """
+    if is_plain(graph.edge_schema):
+        return search(graph)
     names, kept = graph.edge_columns, [] if needed is None else [needed]
     number = "number".ljust(max(map(len, names)) + 1, "_")  # No column has so long a name.
     with Store.temporary(graph.spark, graph.settings) as store:
         edges = store.keep(graph.edges.withColumn(number, F.monotonically_increasing_id())).frame
         narrow = edges.select("src", "dst", *map(column, [*kept, number]))
-        with Graph.from_edges(narrow, directed=graph.directed, settings=graph.settings) as numbered:
-            cycles = search(numbered)
+        ids = graph.vertices.select("id")
+        with Graph(ids, narrow, directed=graph.directed, settings=graph.settings) as numbered:
+            found = search(numbered)
         numbers = F.transform("edges", lambda edge: edge[number]).alias("numbers")
-        steps = cycles.select("length", "vertices", numbers)
+        steps = found.select(*found.columns[:-1], numbers)
         steps = steps.select("*", F.posexplode("numbers").alias("step", "number"))
         used = store.publish(edges.join(steps.select("number").toDF(number), number, "left_semi"))
     whole = used.select(column(number), F.struct(*map(column, names))).toDF("number", "edge")
-    found = F.collect_list(F.struct("step", "edge"))
-    in_order = F.array_sort(found, lambda one, other: one["step"] - other["step"])
-    grouped = steps.join(whole, "number", "inner").groupBy("length", "vertices", "numbers")
+    listed = F.collect_list(F.struct("step", "edge"))
+    in_order = F.array_sort(listed, lambda one, other: one["step"] - other["step"])
+    grouped = steps.join(whole, "number", "inner").groupBy(*found.columns[:-1], "numbers")
     return grouped.agg(in_order["edge"].alias("edges")).drop("numbers")

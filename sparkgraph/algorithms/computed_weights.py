@@ -1,0 +1,49 @@
+"""Lets an algorithm that reads an edge column take a Column expression in place of its name."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+from pyspark.errors import AnalysisException
+from pyspark.sql import Column
+
+from sparkgraph.errors import ArgumentError
+from sparkgraph.graph import Graph
+from sparkgraph.session.failures import spark_message
+from sparkgraph.values.conversion import is_column
+
+#: An edge column's name, or an expression over the edges.
+Weight = str | Column | None
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def computed(parameter: str) -> Callable[[Function], Function]:
+    """Given an expression, the function runs on a graph whose edges have it as their one column."""
+
+    def decorate(function: Function) -> Function:
+        @functools.wraps(function)
+        def run(graph: Graph, *arguments: Any, **options: Any) -> Any:
+            if not is_column(options.get(parameter)):
+                return function(graph, *arguments, **options)
+            with _weighted(graph, options[parameter], parameter) as weighted:
+                result = function(weighted, *arguments, **options | {parameter: parameter})
+            graph._last_run = weighted.last_run
+            return result
+
+        return cast(Function, run)
+
+    return decorate
+
+
+def _weighted(graph: Graph, expression: Column, name: str) -> Graph:
+    try:
+        edges = graph.edges.select("src", "dst", expression.alias(name))
+        _ = edges.schema  # Spark Connect would ask the server only later.
+    except AnalysisException as error:
+        raise ArgumentError(
+            f"{name} must be an expression over the columns {', '.join(graph.edge_columns)}: "
+            f"{spark_message(error).splitlines()[0]}"
+        ) from None
+    return Graph(graph.vertices, edges, directed=graph.directed, settings=graph.settings)
