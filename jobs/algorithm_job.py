@@ -15,13 +15,15 @@ from sparkgraph.errors import ArgumentError
 from sparkgraph.graph import Graph
 from sparkgraph.io.read import read_graph
 from sparkgraph.jobs.algorithms import FLAGS, Algorithm, algorithm
+from sparkgraph.jobs.compositions import with_edges
 from sparkgraph.jobs.earlier import read_result, report_left_out
 from sparkgraph.jobs.job import Job
 from sparkgraph.jobs.keywords import Call, distribute
-from sparkgraph.jobs.messages import say
+from sparkgraph.jobs.messages import counted, say
 from sparkgraph.jobs.place import Place
 from sparkgraph.jobs.result_columns import result_schema
 from sparkgraph.jobs.user_code import load_algorithm
+from sparkgraph.patterns.motif import motifs
 from sparkgraph.settings import Settings
 
 _RESULTS = ("previous", "ids_from", "communities")
@@ -43,6 +45,8 @@ def plan(options: Namespace) -> Job:
     _apply_output_flags(options, outputs)
     distribute(options.set, [edges + vertices, [assembly], [function], [settings], outputs])
     function.require_complete(options.command)
+    if options.pattern is not None and not motifs(options.pattern, directed=True)[0].columns:
+        raise ArgumentError("--pattern is empty. Give one such as '(a)-[e]->(b)'.")
     if weight := function.keywords.get("weight"):
         for each in (place for place in edges if "types" in place.parameters):
             each.keywords["types"] = {weight: "number", **each.keywords.get("types", {})}
@@ -58,7 +62,13 @@ def plan(options: Namespace) -> Job:
         return read_graph(spark, report=say, **arguments)
 
     def compute(graph: Graph) -> Any:
-        return _compute(graph, function, row, options)
+        if options.where is None:
+            return _compute(graph, function, row, options)
+        if options.command == "find":
+            return _compute(graph, function, row, options, where=options.where)
+        with with_edges(graph, options.where) as filtered:
+            say(f"{counted(filtered.edge_count, 'edge meets', 'edges meet')} the condition.")
+            return _compute(filtered, function, row, options)
 
     built = [each.build() for each in outputs]
     is_partitioned = any(getattr(each, "partition_by", None) for each in built)
@@ -119,7 +129,7 @@ def _apply_algorithm_flags(options: Namespace, function: Call) -> None:
             function.keywords[key] = value
 
 
-def _compute(graph: Graph, function: Call, row: Algorithm, options: Namespace) -> Any:
+def _compute(graph: Graph, function: Call, row: Algorithm, options: Namespace, **more: str) -> Any:
     for flag in ("source", "target", "landmark"):
         if texts := getattr(options, flag):
             ids, one = [vertex_id(graph, text, flag) for text in texts], flag in function.parameters
@@ -138,6 +148,7 @@ def _compute(graph: Graph, function: Call, row: Algorithm, options: Namespace) -
         else:
             others = f" --weight could name: {', '.join(columns)}." if columns else ""
             say(f"Weights: none.{others}")
+    function.keywords |= more
     result = function(graph)
     if row.leaves_out and (location := getattr(options, row.leaves_out)):
         report_left_out(function.keywords[row.leaves_out], result, location)

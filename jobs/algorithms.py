@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import argparse
 from typing import Any, NamedTuple
 
-from sparkgraph.jobs.parser import number
+from sparkgraph.jobs.parser import number, span
 
 _IDS = {"metavar": "ID", "action": "append"}
+_SWITCH = {"action": "store_const", "const": True}
 
 #: Each reaches the parameter of its name, or of that name's plural.
 FLAGS: dict[str, dict[str, Any]] = {
@@ -16,8 +18,29 @@ FLAGS: dict[str, dict[str, Any]] = {
     "landmark": {**_IDS, "help": "a vertex to measure to; repeatable"},
     "iterations": {"metavar": "N", "type": int, "help": "stop after N, converged or not"},
     "threshold": {"metavar": "X", "type": number, "help": "the least weight that joins vertices"},
-    "max_length": {"metavar": "N", "type": int, "help": "the most edges that a cycle may have"},
-    "increasing": {"metavar": "COLUMN", "help": "an edge column that must rise along a cycle"},
+    "max_length": {"metavar": "N", "type": int, "help": "the most edges that one may have"},
+    "min_length": {"metavar": "N", "type": int, "help": "the fewest (default: 1)"},
+    "max_depth": {"metavar": "N", "type": int, "help": "leave deeper vertices without a depth"},
+    "within": {"metavar": "SPAN", "type": span, "help": "the most that it may rise: 90 or 36h"},
+    "limit": {"metavar": "N", "type": int, "help": "fail if there are more (default: 1000000)"},
+    "pattern": {"metavar": "TEXT", "help": "such as '(a)-[e]->(b); !(b)-[]->(a)'"},
+    "distinct": {**_SWITCH, "help": "different names stand for different vertices and edges"},
+    "shortest": {**_SWITCH, "help": "only the paths with the fewest edges, for each pair"},
+    "stop_at_target": {**_SWITCH, "help": "let no path go on through a target"},
+    "direction": {"metavar": "WAY", "help": "of paths: out, in or all; of landmarks: to or from"},
+    "damping": {"metavar": "X", "type": float, "help": "the chance to go on (default: 0.85)"},
+    "tolerance": {"metavar": "X", "type": float, "help": "the error that is allowed"},
+    "samples": {"metavar": "N", "type": int, "help": "estimate from so many random sources"},
+    "normalized": {"action": argparse.BooleanOptionalAction, "help": "divide by the pairs"},
+    "seed": {"metavar": "N", "type": int, "help": "for the random choices (default: 0)"},
+    "seeds": {"metavar": "COLUMN", "help": "a vertex column of labels that stay"},
+    "loops": {**_SWITCH, "help": "count a loop as two votes"},
+    "multigraph": {**_SWITCH, "help": "count parallel edges and loops"},
+    "resolution": {"metavar": "X", "type": float, "help": "above 1 favours smaller communities"},
+    "to_src": {"metavar": "SQL", "help": "the message to an edge's source, of src, edge and dst"},
+    "to_dst": {"metavar": "SQL", "help": "the message to its destination"},
+    "combine": {"metavar": "NAME", "help": "an aggregate function of Spark, such as sum"},
+    "increasing": {"metavar": "COLUMN", "help": "an edge column that must rise along each"},
     "previous": {"metavar": "LOCATION", "help": "an earlier output, to bring up to date"},
     "ids_from": {"metavar": "LOCATION", "help": "an earlier output, to take only the labels from"},
     "communities": {"metavar": "LOCATION", "help": "ids and their labels, as louvain writes them"},
@@ -51,9 +74,24 @@ def _row(command: str, summary: str, flags: str = "", order: str = "id", **rest:
 
 
 _ROWS = [
-    _row("pagerank", "rank the vertices; the ranks sum to 1", "weight source iterations", "-rank"),
-    _row("hits", "score the vertices as hubs and authorities", "weight iterations", "-authority"),
-    _row("betweenness-centrality", "score by shortest paths passed", "weight", "-betweenness"),
+    _row(
+        "pagerank",
+        "rank the vertices; the ranks sum to 1",
+        "weight source iterations tolerance damping",
+        "-rank",
+    ),
+    _row(
+        "hits",
+        "score the vertices as hubs and authorities",
+        "weight iterations tolerance",
+        "-authority",
+    ),
+    _row(
+        "betweenness-centrality",
+        "score by shortest paths passed",
+        "weight samples seed normalized",
+        "-betweenness",
+    ),
     _row("degrees", "count each vertex's edges", order="-degree"),
     _row(
         "connected-components",
@@ -72,12 +110,14 @@ _ROWS = [
         composed=True,
     ),
     _row("strongly-connected-components", "group what can reach one another", order="component"),
-    _row("label-propagation", "find communities by voting", "weight iterations", "label"),
-    _row("louvain", "find communities of high modularity", "weight", "community"),
+    _row(
+        "label-propagation", "find communities by voting", "weight iterations seeds loops", "label"
+    ),
+    _row("louvain", "find communities of high modularity", "weight resolution seed", "community"),
     _row(
         "modularity",
         "score a division into communities",
-        "communities! weight",
+        "communities! weight resolution",
         "modularity",
         reads=("community",),
         per_vertex=False,
@@ -85,8 +125,8 @@ _ROWS = [
     ),
     _row("triangle-count", "count the triangles at each vertex", order="-triangles"),
     _row("clustering-coefficient", "say how linked a vertex's neighbours are", order="-clustering"),
-    _row("core-number", "find the densest core that holds each vertex", order="-core"),
-    _row("maximal-independent-set", "choose vertices that are no neighbours", order="-member"),
+    _row("core-number", "find the densest core that holds each vertex", "multigraph", "-core"),
+    _row("maximal-independent-set", "choose vertices that are no neighbours", "seed", "-member"),
     _row(
         "shortest-paths",
         "find each vertex's distance from a source, and its predecessor",
@@ -114,11 +154,42 @@ _ROWS = [
     _row(
         "breadth-first-search",
         "find each vertex's depth below a source, and its predecessor",
-        "source!",
+        "source! max_depth",
         "depth",
     ),
-    _row("landmark-distances", "find each vertex's distance to some landmarks", "weight landmark!"),
-    _row("find-cycles", "list the cycles", "max_length! increasing", "length", per_vertex=False),
+    _row(
+        "landmark-distances",
+        "find each vertex's distance to some landmarks",
+        "weight landmark! direction",
+    ),
+    _row(
+        "find-cycles",
+        "list the cycles",
+        "max_length! min_length increasing within limit",
+        "length",
+        per_vertex=False,
+    ),
+    _row(
+        "paths",
+        "list the simple paths from some vertices",
+        "source! target max_length shortest stop_at_target direction increasing limit",
+        "length",
+        per_vertex=False,
+    ),
+    _row(
+        "find",
+        "list the matches of a pattern",
+        "pattern! distinct",
+        "",
+        per_vertex=False,
+        composed=True,
+    ),
+    _row(
+        "aggregate-messages",
+        "combine what each vertex's edges send it",
+        "to_src to_dst combine!",
+        composed=True,
+    ),
     _row("topological-levels", "order a graph without cycles in levels", order="level"),
     _row(
         "explode-hierarchy",

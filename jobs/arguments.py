@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 from typing import Any
 
+from sparkgraph import __version__
 from sparkgraph.adapters import locations
 from sparkgraph.jobs import giraph_arguments
 from sparkgraph.jobs.algorithms import ALGORITHMS, FLAGS, Algorithm, algorithm
@@ -28,6 +29,7 @@ def parse(words: list[str]) -> argparse.Namespace:
     if giraph_arguments.matches(words):
         return giraph_arguments.parse(words)
     top = Parser(prog="sparkgraph", description=_DESCRIPTION, epilog=_EPILOG)
+    top.add_argument("--version", action="version", version=f"sparkgraph {__version__}")
     commands = top.add_subparsers(dest="command", metavar="COMMAND", title="commands")
     own = [word for word in words[:1] if ":" in word]
     for name in [*ALGORITHMS, *own]:
@@ -67,6 +69,13 @@ def _add_job(command: Parser, row: Algorithm) -> None:
     add("--dst", metavar="COLUMN", help="where it ends")
     add("--header", action=argparse.BooleanOptionalAction, help="whether the first row has names")
     add("--id-type", metavar="TYPE", help="long or string (default: long if every id is one)")
+    add(
+        "--where",
+        metavar="SQL",
+        action=Once,
+        help="use only the edges that meet this condition"
+        + "; or, with its names, the matches" * ("pattern!" in row.flags),
+    )
     add("--undirected", action="store_true", help="follow each edge both ways")
     add("--skip-bad-lines", action="store_true", help="count malformed lines and leave them out")
     add = command.add_argument_group("algorithm").add_argument

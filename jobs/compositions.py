@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from decimal import Decimal
+from functools import partial
 from typing import Any
 
 from pyspark.sql import Column, DataFrame
@@ -12,6 +14,33 @@ from pyspark.sql.types import IntegralType
 import sparkgraph as sg
 from sparkgraph.adapters.text.printing import Value
 from sparkgraph.programs.frame_arguments import label_column
+from sparkgraph.programs.vertex_sets import picked
+
+
+def with_edges(graph: sg.Graph, where: str) -> sg.Graph:
+    """The graph with only the edges that meet the condition of ``--where``."""
+    edges = picked(graph.edges, where, "option --where")
+    return sg.Graph(graph.vertices, edges, directed=graph.directed, settings=graph.settings)
+
+
+def find(
+    graph: sg.Graph, pattern: str, *, distinct: bool = False, where: str | None = None
+) -> DataFrame:
+    """``where`` is on the edges if it reads only their columns, and else on the matches."""
+    if where is not None:
+        with suppress(sg.ArgumentError):
+            graph, where = with_edges(graph, where), None
+    matches = graph.find(pattern, distinct=distinct)
+    return matches if where is None else picked(matches, where, "option --where")
+
+
+def aggregate_messages(
+    graph: sg.Graph, combine: str, *, to_src: str | None = None, to_dst: str | None = None
+) -> DataFrame:
+    if not combine.isidentifier():
+        raise sg.ArgumentError(f"--combine must name a function such as sum, not {combine!r}.")
+    aggregate = partial(F.call_function, combine)
+    return sg.aggregate_messages(graph, to_src=to_src, to_dst=to_dst, combine=aggregate)
 
 
 def routes(graph: sg.Graph, source: Any, targets: Any, *, weight: str | None = None) -> DataFrame:

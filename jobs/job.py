@@ -119,12 +119,11 @@ def _description(graph: Graph) -> str:
 
 
 def _print_leading(result: DataFrame, order: str) -> None:
-    first = F.desc_nulls_last(order[1:]) if order[0] == "-" else F.asc_nulls_last(order)
-    rows = (
-        result.orderBy(first, *result.columns[: 1 if "id" in result.columns else 2])
-        .limit(LEADING_ROWS + 1)
-        .collect()
-    )
+    """Without an ``order`` any rows will do, so that a lazy result need not be made whole."""
+    if order:
+        first = F.desc_nulls_last(order[1:]) if order[0] == "-" else F.asc_nulls_last(order)
+        result = result.orderBy(first, *result.columns[: 1 if "id" in result.columns else 2])
+    rows = result.limit(LEADING_ROWS + 1).collect()
     for row in [result.columns, *rows[:LEADING_ROWS]]:
         fields = ("" if value is None else printable(str(_plain(value))) for value in row)
         print(*fields, sep="\t", flush=True)

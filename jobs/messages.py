@@ -49,7 +49,9 @@ def explain(error: Exception, *, flags: bool) -> list[str]:
         notes.append(f"On the command line, {'; '.join(terms)}.")
     elif flags and "set the mode to overwrite" in text:
         notes.append("To replace it, add --mode overwrite.")
-    return [f"error: {text}", *notes]
+    # The lines that point at a place in a pattern are the only ones that are the error's own.
+    lines = text.split("\n") if text.endswith("^") else [text]
+    return [f"error: {lines[0]}", *lines[1:], *notes]
 
 
 def counted(count: int, one: str, several: str | None = None) -> str:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 from contextlib import suppress
+from datetime import timedelta
 from decimal import Decimal
 from typing import Any, NoReturn
 
@@ -33,6 +34,17 @@ def assignment(text: str) -> tuple[str, str]:
     if not (key and sign):
         raise argparse.ArgumentTypeError(f"{text!r} is not KEY=VALUE")
     return key, value
+
+
+def span(text: str) -> int | Decimal | timedelta:
+    """A number, or a time with a unit: s, m, h, d or w."""
+    units = {name[0]: name for name in ("seconds", "minutes", "hours", "days", "weeks")}
+    try:
+        if text[-1:] in units:
+            return timedelta(**{units[text[-1]]: float(text[:-1])})
+        return number(text)
+    except (ValueError, OverflowError):
+        raise argparse.ArgumentTypeError(f"{text!r} is no number, nor a time like 36h") from None
 
 
 def number(text: str) -> int | Decimal:

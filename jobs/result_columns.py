@@ -17,6 +17,8 @@ RESULT_COLUMNS = {
     "breadth-first-search": "id long, depth long, predecessor long",
     "landmark-distances": "id long, distances map<long,double>",
     "find-cycles": "length long, vertices array<long>, edges array<struct<src:long,dst:long>>",
+    "paths": "source long, target long, length long, vertices array<long>, "
+    "edges array<struct<src:long,dst:long>>",
     "explode-hierarchy": "ancestor long, descendant long, depth long, quantity double",
 }
 

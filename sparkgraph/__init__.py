@@ -68,6 +68,7 @@ if TYPE_CHECKING:
     from sparkgraph.errors import ArgumentError as ArgumentError
     from sparkgraph.errors import GraphError as GraphError
     from sparkgraph.errors import InputError as InputError
+    from sparkgraph.errors import MissingVertex as MissingVertex
     from sparkgraph.errors import NotConverged as NotConverged
     from sparkgraph.errors import OutputError as OutputError
     from sparkgraph.errors import ProgramError as ProgramError
@@ -88,9 +89,12 @@ if TYPE_CHECKING:
     from sparkgraph.programs.classes.functions import Vertex as Vertex
     from sparkgraph.programs.classes.program import ScatterGather as ScatterGather
     from sparkgraph.programs.columns import Program as Program
+    from sparkgraph.programs.frame_store import FrameStore as FrameStore
     from sparkgraph.result import Result as Result
     from sparkgraph.result import Superstep as Superstep
     from sparkgraph.settings import Settings as Settings
+
+__version__ = "0.2.0"
 
 _ALGORITHMS = {
     "communities": "label_propagation louvain modularity",
@@ -112,8 +116,8 @@ _EXPORTS = {
     "diagnostics.checks": "doctor",
     "display.convergence": "plot_convergence",
     "display.drawing": "draw",
-    "errors": "ArgumentError GraphError InputError NotConverged OutputError ProgramError "
-    "SparkGraphError StorageError",
+    "errors": "ArgumentError GraphError InputError MissingVertex NotConverged OutputError "
+    "ProgramError SparkGraphError StorageError",
     "graph": "Graph",
     "programs.aggregators": "Aggregator And Max Min Or Sum",
     "programs.arrays.program": "ArrayProgram",
@@ -121,6 +125,7 @@ _EXPORTS = {
     "programs.classes.program": "ScatterGather",
     "programs.columns": "Program",
     "programs.classes.functions": "Edge GatherFunction ScatterFunction Vertex",
+    "programs.frame_store": "FrameStore",
     "result": "Result Superstep",
     "settings": "Settings",
 }

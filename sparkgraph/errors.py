@@ -24,6 +24,10 @@ class GraphError(SparkGraphError):
     """The vertices and edges do not form a graph that the operation can work on."""
 
 
+class MissingVertex(GraphError):
+    """An edge ends at an id that is not among the vertices."""
+
+
 class ProgramError(SparkGraphError):
     """A program broke a rule of the scatter/gather model."""
 

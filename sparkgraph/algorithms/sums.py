@@ -28,7 +28,7 @@ _add, _as_decimals = np.frompyfunc(_UNROUNDED.add, 2, 1), np.frompyfunc(Decimal,
 _JUST_UNDER_HALF = Decimal("0.499999")
 
 
-def summed(edges: StructType, name: str | None, rule: str) -> Weights | None:
+def summed(edges: StructType, name: object, rule: str) -> Weights | None:
     """The quickest arithmetic that may suit a column. Run with it under ``retrying``."""
     if (weights := Weights.of(edges, name, rule)) is None:
         return None

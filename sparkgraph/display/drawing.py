@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from pyspark.sql import DataFrame
+from pyspark.sql import DataFrame, Row
 from pyspark.sql.types import NumericType
 
 from sparkgraph.arguments import require_choice, require_column, require_count
-from sparkgraph.display import sample
+from sparkgraph.display import matches, sample
 from sparkgraph.engine.state.recovery import operation
 from sparkgraph.errors import ArgumentError
 from sparkgraph.graph import Graph
@@ -29,8 +29,9 @@ _NAMES = ("component", "community", "label", "predecessor")
 @operation
 def draw(
     graph: Graph,
-    color: str | DataFrame | Result[DataFrame] | None = None,
+    color: str | DataFrame | Result[DataFrame] | Row | None = None,
     *,
+    label: str | None = None,
     column: str | None = None,
     categorical: bool | None = None,
     limit: int = 150,
@@ -45,7 +46,9 @@ def draw(
     Args:
         graph: The graph.
         color: An algorithm's or a program's result, any DataFrame with one row for each ``id``,
-            or the name of a vertex column.
+            or the name of a vertex column. Given a row of ``find``, ``paths`` or ``find_cycles``,
+            or a DataFrame of some, it draws just their vertices, coloured by their part in them.
+        label: A vertex column to write beside the vertices, in place of their ids.
         column: The column of that result to use. The default is the first beside ``id``.
         categorical: Whether each value gets a colour of its own and a legend, and not a place on
             a scale. By default all do but numbers, and so do the numbers in ``component``,
@@ -71,13 +74,18 @@ def draw(
             f"limit must be at most {MOST_VERTICES:,}, not {limit:,}. To choose what is drawn, "
             "use graph.neighborhood or graph.filter_vertices."
         )
+    names = None if label is None else _values(graph, label, None)[1]
+    if matches.are_given(color):
+        part = matches.take(graph, color, names, int(limit))
+        title = f"Shown: {len(part.ids):,} of {graph.vertex_count:,} vertices"
+        return painting.paint(part, title, "part", True, graph.directed, int(seed))
     name, values = _values(graph, color, column)
     numeric = values is not None and isinstance(values.schema["value"].dataType, NumericType)
     if categorical is False and not numeric:
         raise ArgumentError("categorical=False needs a color column of numbers. Leave it out.")
     if categorical is None:
         categorical = not numeric or str(name).lower() in _NAMES
-    part = sample.take(graph, values, int(limit), int(seed))
+    part = sample.take(graph, values, names, int(limit), int(seed))
     title = f"Vertices: {graph.vertex_count:,}    Edges: {graph.edge_count:,}"
     if len(part.ids) < graph.vertex_count:
         title += f"    Shown: a sample of {len(part.ids):,}"

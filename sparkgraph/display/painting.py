@@ -55,8 +55,8 @@ def paint(
         style: dict[str, Any] = {"ha": "center", "fontsize": 9, "zorder": 4, **PLAIN}
         style["bbox"] = {"color": "white", "alpha": 0.7, "linewidth": 0, "pad": 0.5}
         above = 0, math.sqrt(size) / 2 + 3
-        for id, place in zip(sample.ids, places, strict=True):
-            axes.annotate(label(id, 21), place, above, textcoords="offset points", **style)
+        for text, place in zip(sample.names, places, strict=True):
+            axes.annotate(label(text, 21), place, above, textcoords="offset points", **style)
     axes.margins(0.06)
     return figure
 

@@ -23,15 +23,18 @@ ROUNDS = (0.05, 0.25, 0.6, 1.0)
 
 @dataclass
 class Sample:
-    """Vertices in id order with a value each, and the distinct edges between them, by index."""
+    """Vertices in id order with a value and a name each, and their distinct edges, by index."""
 
     ids: list[Any]
     values: list[Any]
+    names: list[Any]
     edges: list[tuple[int, int]]
 
 
-def take(graph: Graph, values: DataFrame | None, limit: int, seed: int) -> Sample:
-    """Collect a sample of at most ``limit`` vertices. ``values`` has ``id`` and ``value``."""
+def take(
+    graph: Graph, values: DataFrame | None, names: DataFrame | None, limit: int, seed: int
+) -> Sample:
+    """Collect a sample of at most ``limit`` vertices. Both frames have ``id`` and ``value``."""
     edges, vertices = graph.edges.select("src", "dst"), graph.vertices.select("id")
     with surfacing():
         if graph.vertex_count > limit:
@@ -43,7 +46,14 @@ def take(graph: Graph, values: DataFrame | None, limit: int, seed: int) -> Sampl
         edges = edges if graph.edge_count <= FEW_ROWS else edges.distinct()
         pairs = {(index[repr(src)], index[repr(dst)]) for src, dst in edges.collect()}
         found = {} if values is None else _values_of(vertices, values, len(ids))
-    return Sample(ids, [found.get(key) for key in index], sorted(pairs))
+        named = names_of(ids, vertices, names)
+    return Sample(ids, [found.get(key) for key in index], named, sorted(pairs))
+
+
+def names_of(ids: list[Any], vertices: DataFrame, names: DataFrame | None) -> list[Any]:
+    """What to write beside some vertices: their ``names``, or else their ids."""
+    found = {} if names is None else _values_of(vertices, names, len(ids))
+    return [id if (name := found.get(repr(id))) is None else name for id in ids]
 
 
 def _grow(vertices: DataFrame, edges: DataFrame, limit: int, seed: int) -> set[int]:

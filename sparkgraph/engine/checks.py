@@ -9,7 +9,7 @@ from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
 from sparkgraph.arguments import listing, match_column, require_column
-from sparkgraph.errors import ArgumentError, GraphError, ProgramError
+from sparkgraph.errors import ArgumentError, GraphError, MissingVertex, ProgramError
 from sparkgraph.session.activity import require_running
 from sparkgraph.values.conversion import column, is_frame, is_scalar, nullable
 
@@ -122,8 +122,8 @@ def repeated_vertex(shown: str) -> GraphError:
     )
 
 
-def missing_vertex(shown: str) -> GraphError:
-    return GraphError(
+def missing_vertex(shown: str) -> MissingVertex:
+    return MissingVertex(
         f"An edge ends at {shown}, which is not among the vertices. Add it, or pass "
         "missing='create' to add such vertices or missing='drop' to leave such edges out."
     )

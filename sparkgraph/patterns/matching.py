@@ -173,7 +173,8 @@ class _Join:
             return F.lit(motif.constants[name])
         if not kind:
             step = [step for step in motif.steps if step.either_way][-1]
-            forward, backward = (step.either_way or ()) if name == PATTERN else ("out", "in")
+            texts = step.either_way if name == PATTERN else None
+            forward, backward = texts or ("out", "in")
             return F.when(F.col(self._flat(step, DIRECTION)), backward).otherwise(forward)
         names = (tables.vertices if kind == VERTEX else tables.edges).columns
         flat = {each: self._flat(name, each) for each in names}

@@ -2,21 +2,19 @@
 
 import subprocess
 import sys
-from importlib.metadata import version
 
 import pytest
 
 import sparkgraph as sg
 from tests.graphs import by_id
-from tests.servers.maven import jars
+from tests.servers.maven import graphframes_class_path
 
 EDGES = [("a", "b", 1), ("b", "c", 2), ("c", "a", 3), ("c", "d", 4), ("d", "d", 5)]
 
 
 @pytest.mark.slow
 def test_graphframes_and_sparkgraph_take_each_others_graphs():
-    artifact = f"io.graphframes:graphframes-spark4_2.13:{version('graphframes-py')}"
-    class_path = ":".join(map(str, jars(artifact, without=["org.scala-lang", "org.apache.spark"])))
+    class_path = graphframes_class_path()
     done = subprocess.run(
         [sys.executable, "-m", __name__, class_path], capture_output=True, text=True
     )

@@ -6,6 +6,7 @@ import os
 import shutil
 import subprocess
 import tempfile
+from importlib.metadata import version
 from pathlib import Path
 
 import pyspark
@@ -22,6 +23,11 @@ _COPY = "org.apache.maven.plugins:maven-dependency-plugin:3.6.1:copy-dependencie
 def cache_folder():
     caches = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
     return Path(os.environ.get("SPARKGRAPH_TEST_CACHE") or caches / "sparkgraph-tests")
+
+
+def graphframes_class_path():
+    artifact = f"io.graphframes:graphframes-spark4_2.13:{version('graphframes-py')}"
+    return ":".join(map(str, jars(artifact, without=["org.scala-lang", "org.apache.spark"])))
 
 
 def jars(*artifacts, transitive=True, without=()):

@@ -21,7 +21,7 @@ from sparkgraph.algorithms.frames import labels_and_joins
 from sparkgraph.algorithms.sums import summed
 from sparkgraph.algorithms.tallies import Links, added_up, deal_out, first_best
 from sparkgraph.algorithms.weights import NOT_NEGATIVE, UNWEIGHTED, Weights, retrying
-from sparkgraph.arguments import require_count
+from sparkgraph.arguments import require_choice, require_count
 from sparkgraph.graph import Graph, operation
 from sparkgraph.programs.frames import Store
 from sparkgraph.programs.operators import (
@@ -44,6 +44,7 @@ def label_propagation(
     iterations: int | None = None,
     weight: Weight = None,
     seeds: str | DataFrame | Mapping[Any, Any] | None = None,
+    loops: bool = False,
 ) -> DataFrame:
     """Groups in which most of a vertex's neighbours share its label: ``id``, ``label``.
 
@@ -61,6 +62,7 @@ def label_propagation(
         seeds: Labels of any type for some vertices, which keep them: a vertex column's name, a
             DataFrame of ``id`` and a label, or a dict by id. The other vertices start without
             one, and those that no label reaches end with null.
+        loops: Whether a loop is two votes for its vertex's own label, as in GraphX.
 
     Example:
         >>> chain = sg.testing.graph(spark, [(1, 2), (2, 3), (3, 4)])
@@ -71,10 +73,11 @@ def label_propagation(
     Large-Scale Networks", 2007.
     """
     require_count("iterations", iterations, least=1)
+    require_choice("loops", loops, (True, False))
     first = summed(graph.edge_schema, weight, NOT_NEGATIVE)
 
     def run(given: DataFrame | None, weights: Weights | None) -> DataFrame:
-        program = _program(iterations, weights, seeded=given is not None)
+        program = _program(iterations, weights, loops, seeded=given is not None)
         return graph.run(program if given is None else program.with_vertices(given)).vertices
 
     if seeds is None:
@@ -96,9 +99,11 @@ def _numbered(labels: DataFrame) -> DataFrame:
     return rows.select("id", "label", "row", seed.alias("seed"))
 
 
-def _program(iterations: int | None, weights: Weights | None, seeded: bool) -> OperatorProgram:
+def _program(
+    iterations: int | None, weights: Weights | None, loops: bool, seeded: bool
+) -> OperatorProgram:
     """Its labels are positions, or, if ``seeded``, the numbers in the vertex column ``seed``."""
-    sums, view = weights or UNWEIGHTED, neighbors.view("all", weights, loops=False)
+    sums, view = weights or UNWEIGHTED, neighbors.view("all", weights, loops=loops)
     program = partial(OperatorProgram, edge_bytes=sums.extra_bytes)
     if seeded:
         view = replace(view, vertex_columns=("seed",))

@@ -64,7 +64,7 @@ def modularity(
         return float(graph.run(labelled).vertices.collect()[0][0])
 
 
-def _program(graph: Graph, weight: str | None, resolution: float) -> OperatorProgram:
+def _program(graph: Graph, weight: Weight, resolution: float) -> OperatorProgram:
     weights = Weights.of(graph.edge_schema, weight, NOT_NEGATIVE)
     return OperatorProgram(
         partial(_modularity, graph.directed, resolution),

@@ -27,6 +27,9 @@ class Search:
     limit: int
     directed: bool
 
+    def times(self, block: Subgraph) -> Array:
+        return times_of(block, self.increasing, subtracted=self.within is not None)
+
     def require_within_limit(self, count: int) -> None:
         if count > self.limit:
             raise GraphError(
@@ -38,7 +41,7 @@ class Search:
 @local
 def single_vertices(block: Subgraph, search: Search, rank: Array) -> Stack:
     """A path of no edges at each master. It goes on only to vertices of lower ``rank``."""
-    time_type = times_of(block, search.increasing).dtype
+    time_type = search.times(block).dtype
     return _Cycles(
         search, rank, Paths.without_edges(block.masters, time_type, rank[block.own, None])
     )
@@ -95,7 +98,7 @@ class _Cycles(Stack):
         if not self._search.directed and paths.notes.shape[1] < 3:
             paths = paths.extended(notes=edges - _keys(block).searchsorted(_keys(block)[edges]))
         if self._search.increasing is not None:
-            paths = paths.extended(times=times_of(block, self._search.increasing)[edges])
+            paths = paths.extended(times=self._search.times(block)[edges])
         return paths
 
     def _is_brief(self, times: Array) -> Array | bool:

@@ -79,7 +79,7 @@ def _span(graph: Graph, increasing: str | None, within: Any) -> Any:
         rule = f"a number of at least 0, since column {increasing!r} has numbers"
         require_number("within", within, rule, lambda x: x >= 0)
         return Decimal(str(within)) if isinstance(kind, T.DecimalType) else within
-    if not isinstance(kind, T.DateType | T.TimestampType | T.TimestampNTZType):
+    if not isinstance(kind, T.DateType | T.TimestampType | T.TimestampNTZType | T.StringType):
         raise ArgumentError(
             f"within needs differences of column {increasing!r}, which is of type "
             f"{kind.simpleString()}. Cast it to a timestamp or a number."

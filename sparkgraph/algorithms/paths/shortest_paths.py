@@ -78,7 +78,7 @@ def shortest_paths(graph: Graph, source: Any, *, weight: Weight = None) -> DataF
     return retrying(partial(afresh, graph, vertex_set(graph, source)), first)
 
 
-def lengths(graph: Graph, weight: str | None) -> Weights | None:
+def lengths(graph: Graph, weight: Weight) -> Weights | None:
     """The lengths of edges on shortest paths: the named column, or else the expected one."""
     if weight is None:
         instead = "count edges with breadth-first search"

@@ -28,6 +28,27 @@ def sort_keys(texts: pa.Array, column: str) -> pa.Array:
         ) from None
 
 
+def instants(texts: pa.Array, column: str) -> pa.Array:
+    """The times as timestamps, for their differences. Each must have a whole date."""
+    keys = sort_keys(texts, column)
+    try:
+        return _instants(texts, keys)
+    except MISFIT:
+        bad = first_failing(texts, lambda some: _instants(some, _keys(some)))
+        raise GraphError(
+            f"Column {column!r} holds the text {texts[bad].as_py()!r}, which has no date. Cast "
+            "the column to a number or a timestamp."
+        ) from None
+
+
+def _instants(texts: pa.Array, keys: pa.Array) -> pa.Array:
+    if not pc.all(pc.match_substring_regex(texts, r"^\d{4}\D\d\d\D\d\d"), min_count=0).as_py():
+        raise ValueError
+    parts, iso = r"^(....)(..)(..)(..)(..)(..)(.{6}).*", r"\1-\2-\3T\4:\5:\6.\7"
+    written = pc.replace_substring_regex(pc.utf8_rpad(keys, 20, "0"), parts, iso)
+    return written.cast(pa.timestamp("us"))
+
+
 def _keys(texts: pa.Array) -> pa.Array:
     zoned = pc.match_substring_regex(texts, _ZONED)
     instants = texts.filter(zoned).cast(pa.timestamp("ns", "UTC"))

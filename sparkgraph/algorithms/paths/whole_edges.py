@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from sparkgraph.algorithms.paths.text_times import sort_keys
+from sparkgraph.algorithms.paths.text_times import instants, sort_keys
 from sparkgraph.arguments import require_column
 from sparkgraph.errors import ArgumentError, GraphError
 from sparkgraph.graph import Graph
@@ -62,14 +62,16 @@ def time_column(graph: Graph, increasing: str | None) -> str | None:
     return name
 
 
-def times_of(block: Subgraph, name: str | None) -> Array:
-    """Each edge's value in a column, in a form that compares as times do."""
+def times_of(block: Subgraph, name: str | None, subtracted: bool = False) -> Array:
+    """Each edge's value in a column, in a form that compares, or is ``subtracted``, as times do."""
 
     def comparable() -> Array:
         times = block.edges.columns["edge"].field(name)
-        return to_numpy(sort_keys(times, str(name)) if pa.types.is_string(times.type) else times)
+        if pa.types.is_string(times.type):
+            times = (instants if subtracted else sort_keys)(times, str(name))
+        return to_numpy(times)
 
-    return np.empty(0) if name is None else block.memo(f"times of {name}", comparable)
+    return np.empty(0) if name is None else block.memo(f"times {subtracted} {name}", comparable)
 
 
 def with_any_columns(

@@ -14,6 +14,7 @@ from pyspark.sql import DataFrame
 from sparkgraph.algorithms import neighbors
 from sparkgraph.algorithms.structure.peeling import peel
 from sparkgraph.algorithms.tallies import tally
+from sparkgraph.arguments import require_choice
 from sparkgraph.graph import Graph, operation
 from sparkgraph.programs.operators import (
     Columns,
@@ -34,11 +35,12 @@ EDGE_BYTES, EDGE_BYTES_WITH_HUBS, VERTEX_BYTES = 14, 28, 80
 
 
 @operation
-def core_number(graph: Graph) -> DataFrame:
+def core_number(graph: Graph, *, multigraph: bool = False) -> DataFrame:
     """The largest ``k`` for which each vertex lies in the ``k``-core: ``id``, ``core``.
 
     That core is what is left when vertices with fewer than ``k`` neighbours are removed, again
-    and again. Direction, parallel edges and loops are ignored.
+    and again. Direction is ignored. So are parallel edges and loops, unless ``multigraph`` counts
+    every edge, and a loop twice.
 
     Example:
         >>> kite = sg.testing.graph(spark, [(1, 2), (2, 3), (3, 1), (3, 4)])
@@ -47,9 +49,9 @@ def core_number(graph: Graph) -> DataFrame:
 
     Montresor, De Pellegrini and Miorandi, "Distributed k-Core Decomposition", 2011.
     """
-    return graph.run(
-        OperatorProgram(_cores, neighbors.simple_view("all"), mirror_bytes=32)
-    ).vertices
+    require_choice("multigraph", multigraph, (True, False))
+    view = neighbors.view("all", None) if multigraph else neighbors.simple_view("all")
+    return graph.run(OperatorProgram(_cores, view, mirror_bytes=32)).vertices
 
 
 def _cores(g: Operators) -> Columns:
