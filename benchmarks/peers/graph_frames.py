@@ -37,14 +37,22 @@ def contender(
     reference: Callable[[Path], pd.DataFrame],
     variant: str | None = None,
 ) -> Contender:
-    def config() -> dict[str, str]:
-        jar = f"io.graphframes:graphframes-spark4_2.13:{version('graphframes-py')}"
-        return {"spark.jars.packages": jar, **BEST, **VARIANTS.get(variant or "", {})}
-
     def run(trial: Trial) -> pd.DataFrame:
         edges = trial.cached(trial.data, *columns)
         trial.spark.sparkContext.setCheckpointDir(str(trial.folder / "checkpoints"))
         return trial.time_result(lambda: compute(edges, trial.data))
+
+    return running(run, reference, variant)
+
+
+def running(
+    run: Callable[[Trial], Any], reference: Callable[[Path], Any] | None, variant: str | None
+) -> Contender:
+    """A contender whose session has the jar."""
+
+    def config() -> dict[str, str]:
+        jar = f"io.graphframes:graphframes-spark4_2.13:{version('graphframes-py')}"
+        return {"spark.jars.packages": jar, **BEST, **VARIANTS.get(variant or "", {})}
 
     name = f"graphframes/{variant}" if variant else "graphframes"
     return Contender(name, run, reference, config, variant=bool(variant))
@@ -85,7 +93,7 @@ def components(algorithm: str) -> Compute:
 
 def shortest_paths(edges: DataFrame, graph: Path) -> DataFrame:
     """GraphFrames' own shortest paths take no weights, so this is written on its Pregel."""
-    pregel = _pregel(edges, _vertices(edges)).setMaxIter(2**31 - 2)
+    pregel = _pregel(edges, vertices_of(edges)).setMaxIter(2**31 - 2)
     is_source = F.col("id") == hub(graph)
     nearer = F.coalesce(pregel.msg() < F.col("distance"), pregel.msg().isNotNull())
     pregel.withVertexColumn("distance", F.when(is_source, 0.0), F.least("distance", pregel.msg()))
@@ -134,12 +142,12 @@ def triangles(edges: DataFrame, graph: Path) -> DataFrame:
 def cores(edges: DataFrame, graph: Path) -> DataFrame:
     """GraphFrames would count loops and repeated edges, so they are removed."""
     ends = edges.where("src != dst").selectExpr("least(src, dst) src", "greatest(src, dst) dst")
-    found = _frame(ends.distinct().cache(), _vertices(edges)).k_core(use_local_checkpoints=True)
+    found = _frame(ends.distinct().cache(), vertices_of(edges)).k_core(use_local_checkpoints=True)
     return found.select("id", F.coalesce("kcore", F.lit(0)))
 
 
 def independent_set(edges: DataFrame, graph: Path) -> DataFrame:
-    frame = _frame(edges.where("src != dst"), _vertices(edges))
+    frame = _frame(edges.where("src != dst"), vertices_of(edges))
     return frame.maximal_independent_set(use_local_checkpoints=True).select("id")
 
 
@@ -161,14 +169,18 @@ def simple(edges: DataFrame) -> DataFrame:
     return edges.where("src != dst").distinct()
 
 
-def _vertices(edges: DataFrame) -> DataFrame:
+def vertices_of(edges: DataFrame) -> DataFrame:
     return edges.select(F.explode(F.array("src", "dst")).alias("id")).distinct().cache()
 
 
-def _frame(edges: DataFrame, vertices: DataFrame | None = None) -> Any:
+def frame(vertices: DataFrame, edges: DataFrame) -> Any:
     from graphframes import GraphFrame
 
-    return GraphFrame(_vertices(edges) if vertices is None else vertices, edges)
+    return GraphFrame(vertices, edges)
+
+
+def _frame(edges: DataFrame, vertices: DataFrame | None = None) -> Any:
+    return frame(vertices_of(edges) if vertices is None else vertices, edges)
 
 
 def _pregel(edges: DataFrame, vertices: DataFrame) -> Any:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from numbers import Integral
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
@@ -38,9 +38,10 @@ def others(frame: DataFrame, *names: str) -> list[Column]:
     return [column(n) for n in frame.columns if n.lower() not in map(str.lower, names)]
 
 
-def require_count(name: str, value: Any, least: int) -> None:
+def require_count(name: str, value: Any, least: Literal[0, 1] = 1) -> None:
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
-        raise sg.ArgumentError(f"{name} must be a whole number of at least {least}, not {value!r}.")
+        kind = "a positive integer" if least else "an integer of at least 0"
+        raise sg.ArgumentError(f"{name} must be {kind}, not {value!r}.")
 
 
 def require_algorithm(given: Any, known: Iterable[str]) -> None:

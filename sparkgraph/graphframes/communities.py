@@ -43,7 +43,7 @@ class Communities(Structure):
 
     def stronglyConnectedComponents(self, maxIter: int) -> DataFrame:
         """The vertices with ``component``. It runs to the end, whatever ``maxIter`` is."""
-        require_count("maxIter", maxIter, 1)
+        require_count("maxIter", maxIter)
         return self._labelled(sg.strongly_connected_components)
 
     def labelPropagation(
@@ -58,7 +58,7 @@ class Communities(Structure):
 
         An edge votes both ways, or, with ``algorithm="graphframes"``, only for its destination.
         """
-        require_count("maxIter", maxIter, 1)
+        require_count("maxIter", maxIter)
         require_algorithm(algorithm, ("graphx", "graphframes"))
         if algorithm == "graphx":
             return self._labelled(lambda g: sg.label_propagation(g, iterations=maxIter, loops=True))
@@ -82,7 +82,7 @@ class Communities(Structure):
         storage_level: StorageLevel = LEVEL,
     ) -> DataFrame:
         """``id`` and ``label``, by votes that weigh more for each neighbour that the ends share."""
-        require_count("max_iter", max_iter, 1)
+        require_count("max_iter", max_iter)
         multiplier = structural_similarity_multiplier
         if not 0 <= multiplier < math.inf or (ignore_direct_links and not multiplier):
             raise sg.ArgumentError(

@@ -100,7 +100,7 @@ class Measures(Structure):
 
         Read one with ``hll_sketch_estimate``.
         """
-        require_count("n_hops", n_hops, 1)
+        require_count("n_hops", n_hops)
         if lg_nom_entries not in range(4, 22):
             raise sg.ArgumentError(
                 f"lg_nom_entries must be between 4 and 21, not {lg_nom_entries!r}."

@@ -32,7 +32,7 @@ class Ranking(Structure):
         if (maxIter is None) == (tol is None):
             raise AssertionError("Exactly one of maxIter or tol should be set.")
         if tol is None:
-            require_count("maxIter", maxIter, 1)
+            require_count("maxIter", maxIter)
         elif not (isinstance(tol, Real) and tol >= 0):
             raise sg.ArgumentError(f"tol must be a number of at least 0, not {tol!r}.")
         sources = None if sourceId is None else [sourceId]
@@ -50,7 +50,7 @@ class Ranking(Structure):
 
         if sourceIds is None or not len(sourceIds) or maxIter is None:
             raise AssertionError("Give sourceIds, a list of at least one id, and maxIter.")
-        require_count("maxIter", maxIter, 1)
+        require_count("maxIter", maxIter)
         ranks = self._ranks(resetProbability, list(sourceIds), maxIter, None)
         entries = F.array(*(f"rank{n}" for n in range(len(sourceIds))))
         return self._ranked(ranks, array_to_vector(entries).alias("pageranks"))
@@ -110,7 +110,10 @@ def _program(
             return {"rank": v.reset + inflow}
         return {"rank": v.rank + inflow, "gain": v.rank + inflow - v.rank}
 
-    sums = {name: sg.Sum(lambda v, n=n: v.rank[:, n]) for n, name in enumerate(names)}  # type: ignore[misc]
+    def total(source: int) -> sg.Aggregator:
+        return sg.Sum(lambda v: v.rank[:, source])
+
+    sums = {name: total(n) for n, name in enumerate(names)}
     gains = {} if tol is None else {"gain": sg.Max(lambda v: v.gain[:, 0])}
     return sg.ArrayProgram(
         initial=initial,

@@ -50,7 +50,7 @@ class Traversals(Structure):
         The columns are the structs ``from``, ``e0``, ``v1``, ..., ``to``. Without a path there are
         no rows, and the vertices' columns.
         """
-        require_count("maxPathLength", maxPathLength, 0)
+        require_count("maxPathLength", maxPathLength, least=0)
         vertices, to = self.vertices, expression(toExpr, "toExpr")
         starts, targets = vertices.where(expression(fromExpr, "fromExpr")), vertices.where(to)
         if not (both := starts.where(to)).isEmpty():
@@ -84,7 +84,7 @@ class Traversals(Structure):
 
         A start that is a target also gets its cycles. Parallel edges give one path.
         """
-        require_count("max_path_length", max_path_length, 1)
+        require_count("max_path_length", max_path_length)
         vertices, to = self.vertices, expression(to_expr, "to_expr")
         starts, targets = vertices.where(expression(from_expr, "from_expr")), vertices.where(to)
         edges = _filtered(self.edges if is_directed else both_ways(self.edges), edge_filter)
@@ -146,7 +146,7 @@ class Traversals(Structure):
         storage_level: StorageLevel = LEVEL,
     ) -> DataFrame:
         """The walks that end by a condition: their accumulators, last ``id`` and ``hop`` count."""
-        require_count("max_hops", max_hops, 1)
+        require_count("max_hops", max_hops)
         names = list(accumulator_names)
         if not 0 < len(names) == len(accumulator_inits) == len(accumulator_updates):
             raise sg.ArgumentError(

@@ -11,6 +11,7 @@ import tempfile
 from types import SimpleNamespace
 
 from pyspark import StorageLevel
+from pyspark.ml.functions import array_to_vector
 from pyspark.sql import Row
 from pyspark.sql import functions as F
 
@@ -61,6 +62,15 @@ def ranks(m, g):
     )
 
 
+def ranks_by_source(m, g):
+    """GraphFrames' parallel form loses messages, so there each source has a run of its own."""
+    if type(g).__module__.startswith("sparkgraph"):
+        return g.parallelPersonalizedPageRank(0.2, [3, 0], 2).vertices
+    a, b = (g.pageRank(0.2, id, 2).vertices.toDF("n", "id", f"from{id}") for id in (3, 0))
+    both = array_to_vector(F.array("from3", "from0"))
+    return a.join(b, ["n", "id"]).select("n", "id", both.alias("pageranks"))
+
+
 def flood(m, g, message):
     P = m.Pregel
     return (
@@ -107,7 +117,7 @@ ON_BOTH = {
     "components": lambda m, g: groups(g.connectedComponents(algorithm="graphx"), "component"),
     "pagerank": lambda m, g: g.pageRank(maxIter=3).vertices,
     "distances": lambda m, g: g.shortestPaths([id_of(g, 1), id_of(g, 8)]),
-    "bfs": lambda m, g: g.bfs("n = 0 or n = 3", F.col("n") > 4, "w < 2"),
+    "bfs": lambda m, g: g.bfs("n = 0 or n = 3", "n > 4", "w < 2"),
     "all_paths": lambda m, g: g.all_paths("n < 2", "n in (1, 5, 7)", max_path_length=3),
 }
 #: Where GraphFrames leaks working columns, the call leaves those out.
@@ -130,16 +140,18 @@ ON_INTEGERS = {
     "pagerank_source": lambda m, g: g.pageRank(sourceId=0, maxIter=2).vertices,
     "pagerank_source_tol": lambda m, g: g.pageRank(0.4, sourceId=3, tol=0.05).vertices,
     "pagerank_edges": lambda m, g: g.pageRank(maxIter=1).edges.distinct(),
-    "pageranks": lambda m, g: g.parallelPersonalizedPageRank(0.2, [3, 0], 2).vertices,
+    "pageranks": ranks_by_source,
     "strong": lambda m, g: g.stronglyConnectedComponents(9),
     "labels": lambda m, g: g.labelPropagation(2),
     "cdlp": lambda m, g: g.neighborhood_aware_cdlp(2, is_directed=False).select("id", "label"),
-    "cdlp_directed": lambda m, g: g.neighborhood_aware_cdlp(1, 2, True, "n").select("id", "label"),
+    "cdlp_directed": lambda m, g: g.neighborhood_aware_cdlp(1, 2.0, True, "n").select(
+        "id", "label"
+    ),
     "undirected_distances": lambda m, g: g.shortestPaths([6, 999], is_directed=False),
     "triangles": lambda m, g: g.triangleCount(LEVEL).select("n", "id", "count"),
     "cores": lambda m, g: g.k_core().select("id", "kcore"),
     "cycles": lambda m, g: g.filterEdges("src < 12").detectingCycles(),
-    "hyper_anf": lambda m, g: estimates(g.hyper_anf(3, edge_filter="w > 0")),
+    "hyper_anf": lambda m, g: estimates(g.hyper_anf(3, edge_filter=F.col("w") > 0)),
     "messages": lambda m, g: g.aggregateMessages(
         ["count(*)", "sum(MSG) AS total"],
         [m.AggregateMessages.dst["n"]],

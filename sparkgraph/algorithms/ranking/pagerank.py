@@ -14,6 +14,7 @@ from sparkgraph.algorithms.weights import NOT_NEGATIVE, Algorithm, Retry, Weight
 from sparkgraph.arguments import require_count, require_number, require_one_end
 from sparkgraph.graph import Graph, operation
 from sparkgraph.programs.aggregators import Max, Sum
+from sparkgraph.programs.vertex_sets import vertex_set
 
 __all__ = ["pagerank"]
 
@@ -65,8 +66,10 @@ def pagerank(
     # By this superstep all error has decayed below the smallest double.
     certain = math.ceil(math.log(5e-324) / math.log(damping)) if damping else 1
 
+    starts = None if sources is None else vertex_set(graph, sources)
+
     def run(weights: Weights | None) -> DataFrame:
-        program = _program(float(damping), bound, weights, sources)
+        program = _program(float(damping), bound, weights, starts)
         return graph.run(program, supersteps=iterations or certain).vertices
 
     return retrying(run, Weights.of(graph.edge_schema, weight, NOT_NEGATIVE))

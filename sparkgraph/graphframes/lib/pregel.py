@@ -105,7 +105,7 @@ class Pregel:
 
     def run(self) -> DataFrame:
         """The vertices' columns, ``_pregel_is_active``, and the state after the last round."""
-        require_count("The number of rounds", self._rounds, 1)
+        require_count("The number of rounds", self._rounds)
         if not (self._state and self._messages) or self._aggregate is None:
             raise sg.ArgumentError(
                 "A program needs withVertexColumn, sendMsgToSrc or sendMsgToDst, and aggMsgs."
