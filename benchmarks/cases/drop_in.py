@@ -10,7 +10,7 @@ from typing import Any
 import pandas as pd
 import pyarrow.parquet as pq
 from pyspark import StorageLevel
-from pyspark.sql import Column, DataFrame
+from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 import sparkgraph as sg
@@ -54,7 +54,7 @@ def _case(
         graph_frames.running(_side(graph_frames.frame, call), None, variant)
         for variant in [None, *graph_frames.VARIANTS]
     ]
-    sizes = Sizes(full=scale, quick=12, warm_up=min(scale - 3, 14))
+    sizes = Sizes(full=scale, quick=12, warm_up=min(scale - 4, 14))
     targets = [faster(side, PEER, times) for side in ours]
     return Case(name, title + " on R-MAT {size}", rmat, sizes, contenders, targets)
 
@@ -94,6 +94,8 @@ def _motif(
 
     def call(graph: Any, data: Path) -> DataFrame:
         found = graph.find(pattern)
+        if "!" in pattern and isinstance(graph, sg.Graph):
+            found = found.distinct()  # As a negation does in GraphFrames.
         if from_one:
             found = found.where(F.col("a.id") == landmarks(data)[0])
         ids = [F.col(name)["id"] * (n + 1) for n, name in enumerate(found.columns)]
@@ -102,10 +104,11 @@ def _motif(
     return _case(f"motif-{name}", title, scale, times, call, call)
 
 
-def _sets(data: Path) -> tuple[Column, Column]:
+def _sets(data: Path) -> list[str]:
+    """SQL for five starts and for five targets."""
     starts = _usual(data, "src", 5)
     targets = [id for id in _usual(data, "dst", 10) if id not in starts][:5]
-    return F.col("id").isin(starts), F.col("id").isin(targets)
+    return [f"id IN {tuple(ids)}" for ids in (starts, targets)]
 
 
 def _counted(paths: DataFrame, ids: str) -> DataFrame:
@@ -119,8 +122,9 @@ def _all_paths(graph: Any, data: Path) -> DataFrame:
 
 
 def _paths(graph: sg.Graph, data: Path) -> DataFrame:
-    found = sg.paths(graph, *_sets(data), max_length=4, stop_at_target=True, limit=10**8)
-    return _counted(found, "vertices")
+    """GraphFrames takes parallel edges for one."""
+    options: dict[str, Any] = {"max_length": 4, "stop_at_target": True, "limit": 10**7}
+    return _counted(sg.paths(graph.simplify(), *map(F.expr, _sets(data)), **options), "vertices")
 
 
 def _bfs(graph: Any, data: Path) -> DataFrame:
@@ -133,17 +137,17 @@ CASES = [
     _case("drop-in-distances", "Hops to four landmarks", 20, 5, _distances),
     _case("drop-in-triangles", "Triangles at each vertex", 15, 5, _triangles),
     _case("drop-in-labels", "Label propagation, 5 iterations,", 19, 5, _labels),
-    _motif("triangles", "Directed triangles", 17, 2, "(a)-[]->(b); (b)-[]->(c); (c)-[]->(a)"),
-    _motif("chain", "Chains of two edges", 16, 1, "(a)-[]->(b); (b)-[]->(c)"),
-    _motif("negation", "Edges without one back", 20, 1, "(a)-[]->(b); !(b)-[]->(a)"),
+    _motif("triangles", "Directed triangles", 16, 2, "(a)-[]->(b); (b)-[]->(c); (c)-[]->(a)"),
+    _motif("chain", "Chains of two edges", 15, 1, "(a)-[]->(b); (b)-[]->(c)"),
+    _motif("negation", "Edges without one back", 18, 1, "(a)-[]->(b); !(b)-[]->(a)"),
     _motif(
         "filtered",
         "Chains of three edges from one vertex",
-        16,
+        15,
         1,
         "(a)-[]->(b); (b)-[]->(c); (c)-[]->(d)",
         from_one=True,
     ),
-    _case("paths", "All paths of up to 4 edges between two sets of 5", 16, 5, _all_paths, _paths),
-    _case("paths-bfs", "The shortest of those", 20, 5, _bfs),
+    _case("paths", "All paths of up to 4 edges between two sets of 5", 14, 5, _all_paths, _paths),
+    _case("paths-bfs", "The shortest of those", 18, 5, _bfs),
 ]

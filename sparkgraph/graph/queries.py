@@ -6,8 +6,9 @@ from pyspark.sql import DataFrame
 
 from sparkgraph.arguments import require_choice
 from sparkgraph.graph.protocol import GraphLike
-from sparkgraph.patterns.matching import Tables
+from sparkgraph.patterns.matching import matches
 from sparkgraph.patterns.motif import motifs
+from sparkgraph.patterns.tables import Tables
 
 
 def find(graph: GraphLike, pattern: str, *, distinct: bool = False) -> DataFrame:
@@ -30,7 +31,7 @@ def find(graph: GraphLike, pattern: str, *, distinct: bool = False) -> DataFrame
     require_choice("distinct", distinct, (True, False))
     wanted = motifs(pattern, graph.directed)
     tables = Tables(graph.vertices, graph.edges, graph.directed, graph.edge_count)
-    return tables.match(wanted, distinct)
+    return matches(tables, wanted, distinct)
 
 
 def triplets(graph: GraphLike) -> DataFrame:
@@ -42,4 +43,4 @@ def triplets(graph: GraphLike) -> DataFrame:
         [Row(value='Ann', id=2)]
     """
     tables = Tables(graph.vertices, graph.edges, edge_count=graph.edge_count)
-    return tables.match(motifs("(src)-[edge]->(dst)", directed=True))
+    return matches(tables, motifs("(src)-[edge]->(dst)", directed=True))

@@ -48,6 +48,17 @@ class Motif:
     def names(self, kind: str) -> list[str]:
         return [name for name, its in self.columns.items() if its == kind]
 
+    @property
+    def has_long_cycle(self) -> bool:
+        """Whether its steps, taken either way, make a cycle of three vertices or more."""
+        groups: dict[Variable, set[Variable]] = {}
+        for a, b in {frozenset(step.ends) for step in self.steps if step.src != step.dst}:
+            if b in groups.get(a, ()):
+                return True
+            joined = groups.get(a, {a}) | groups.get(b, {b})
+            groups |= dict.fromkeys(joined, joined)
+        return False
+
 
 def motifs(pattern: str, directed: bool) -> list[Motif]:
     """Those whose matches together are the pattern's. The first has the leading columns."""

@@ -64,6 +64,22 @@ def test_random_patterns(spark, directed, distinct):
             assert (found.columns, rows) == brute_force(pattern, directed, distinct), pattern
 
 
+@pytest.mark.parametrize(
+    ("pattern", "directed"),
+    [
+        ("(a)-[]->(b); (b)-[]->(c); (c)-[]->(a)", True),
+        ("(a)-[]->(b); (c)-[e]->(b); (a)-[]->(c); (c)-[]->(); !(c)-[]->(c)", False),
+        ("(a)-[e]->(b); (b)-[]->(c); (c)-[f]->(d); (d)-[]->(a); (b)-[]->(d)", True),
+    ],
+)
+def test_cycles_keep_a_row_for_each_parallel_edge(spark, pattern, directed):
+    with sg.testing.graph(spark, EDGES, VERTICES, directed=directed) as graph:
+        found = graph.find(pattern)
+        rows = Counter(tuple(map(tuple, row)) for row in found.collect())
+    assert rows
+    assert (found.columns, rows) == brute_force(pattern, directed, False)
+
+
 @pytest.mark.connect
 @pytest.mark.oldest
 def test_any_column_names_and_types(spark):
