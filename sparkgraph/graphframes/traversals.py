@@ -10,19 +10,16 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
 import sparkgraph as sg
+from sparkgraph.graphframes.bfs import shortest_paths
 from sparkgraph.graphframes.common import (
     Expr,
     column,
     expression,
     on_graph,
     require_count,
-    whole,
     with_id_type,
 )
 from sparkgraph.graphframes.structure import LEVEL, Structure, both_ways
-
-#: More paths or cycles than this are an error: a task holds those that end in its block.
-MOST_RESULTS = 10_000_000
 
 
 class AggregateNeighbors:
@@ -51,23 +48,10 @@ class Traversals(Structure):
         no rows, and the vertices' columns.
         """
         require_count("maxPathLength", maxPathLength, least=0)
-        vertices, to = self.vertices, expression(toExpr, "toExpr")
-        starts, targets = vertices.where(expression(fromExpr, "fromExpr")), vertices.where(to)
-        if not (both := starts.where(to)).isEmpty():
-            return both.select(whole(both).alias("from"), whole(both).alias("to"))
-        if not maxPathLength or starts.isEmpty():
-            return vertices.limit(0)
-        edges = _filtered(self.edges, edgeFilter)
-
-        def search(graph: sg.Graph) -> DataFrame:
-            depths = sg.breadth_first_search(graph, starts, max_depth=maxPathLength)
-            [(length,)] = depths.join(targets, "id", "left_semi").agg(F.min("depth")).collect()
-            if length is None:
-                return vertices.limit(0)
-            found = sg.paths(graph, starts, targets, max_length=length, limit=MOST_RESULTS)
-            return _in_columns(found, length, vertices, edges)
-
-        return on_graph(vertices, edges, search)
+        vertices, edges = self.vertices, _filtered(self.edges, edgeFilter)
+        starts, targets = (vertices.where(expression(each)) for each in (fromExpr, toExpr))
+        found = shortest_paths(vertices, edges, starts, targets, maxPathLength)
+        return vertices.limit(0) if found is None else found
 
     def all_paths(
         self,
@@ -79,25 +63,25 @@ class Traversals(Structure):
         checkpoint_interval: int = 2,
         use_local_checkpoints: bool = False,
         storage_level: StorageLevel = LEVEL,
+        limit: int = 10_000_000,
     ) -> DataFrame:
         """``path`` and ``len`` of each simple path from a start to the first target that it meets.
 
-        A start that is a target also gets its cycles. Parallel edges give one path.
+        A start that is a target also gets its cycles. Parallel edges give one path. More than
+        ``limit`` paths are an error.
         """
         require_count("max_path_length", max_path_length)
         vertices, to = self.vertices, expression(to_expr, "to_expr")
         starts, targets = vertices.where(expression(from_expr, "from_expr")), vertices.where(to)
         edges = _filtered(self.edges if is_directed else both_ways(self.edges), edge_filter)
-        edges, path = (
-            with_id_type(edges.select("src", "dst").distinct(), vertices),
-            F.col("vertices"),
-        )
+        edges = with_id_type(edges.select("src", "dst").distinct(), vertices)
+        path = F.col("vertices")
         if not (both := starts.where(to).select("id")).isEmpty():
             vertices, edges, starts, targets = _with_copies(vertices, edges, starts, targets, both)
             path = path["id"]
 
         def search(graph: sg.Graph) -> DataFrame:
-            options: dict[str, Any] = {"max_length": max_path_length, "limit": MOST_RESULTS}
+            options: dict[str, Any] = {"max_length": max_path_length, "limit": limit}
             return sg.paths(graph, starts, targets, stop_at_target=True, **options)
 
         found = on_graph(vertices, edges, search)
@@ -192,20 +176,6 @@ class Traversals(Structure):
 
 def _filtered(edges: DataFrame, condition: Expr | None) -> DataFrame:
     return edges if condition is None else edges.where(expression(condition, "The edge filter"))
-
-
-def _in_columns(paths: DataFrame, length: int, vertices: DataFrame, edges: DataFrame) -> DataFrame:
-    """Paths of one length, with a struct for each vertex and each edge."""
-    names, values = ["from", *(f"v{n}" for n in range(1, length)), "to"], []
-    for n, name in enumerate(names):
-        rows = vertices.select(F.col("id").alias(f"id{n}"), whole(vertices).alias(name))
-        paths = paths.join(rows, F.col("vertices")[n] == F.col(f"id{n}"), "inner")
-        values.append(column(name))
-        if n < length:
-            fields = {field.name: F.col("edges")[n][field.name] for field in edges.schema}
-            fields |= {end: fields[end].cast(edges.schema[end].dataType) for end in ("src", "dst")}
-            values.append(F.struct([v.alias(each) for each, v in fields.items()]).alias(f"e{n}"))
-    return paths.select(values)
 
 
 def _with_copies(

@@ -44,7 +44,7 @@ class FrameStore:
 
     def publish(self, frame: DataFrame) -> DataFrame:
         """The rows of any frame, in one that outlives the store."""
-        return self._store.publish(frame)
+        return self._store.publish(frame, self.count(frame) if id(frame) in self._kept else None)
 
     def close(self) -> None:
         self._kept.clear()

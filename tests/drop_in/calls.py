@@ -132,6 +132,7 @@ ON_INTEGERS = {
     "linked": lambda m, g: g.dropIsolatedVertices().vertices,
     "undirected": lambda m, g: g.as_reversed().as_undirected().edges,
     "bfs_nothing": lambda m, g: g.bfs("n = 0", "n = 8", maxPathLength=2),
+    "bfs_far": lambda m, g: g.filterEdges("src < dst + 9 and dst < src + 9").bfs("n = 0", "n > 3"),
     "bfs_there": lambda m, g: g.bfs("n < 3", "n > 1"),
     "all_paths_undirected": lambda m, g: g.all_paths(
         "n = 0", "n = 7", "src < dst or w = 0", 3, False

@@ -119,39 +119,49 @@ class Pregel:
             edges = store.keep(edges)
             edges = edges.select(whole(edges).alias("edge"))
             rows = store.keep(vertices.select(*fixed, self._first_flag.alias(ACTIVE), *first))
+            reads_dst, mail = self._reads_dst(rows, edges), None
             for _ in range(self._rounds):
-                mail = self._sent(rows, edges).groupBy("id").agg(self._aggregate.alias(MESSAGE))
-                joined = rows.join(mail, "id", "left")
+                sent = self._sent(rows, edges, reads_dst)
+                combined = sent.groupBy("id").agg(self._aggregate.alias(MESSAGE))
+                if self._stops_if_silent:
+                    combined = mail = store.keep(combined, replacing=mail)
+                    if not store.count(mail):
+                        break
+                joined = rows.join(combined, "id", "left")
                 updated = joined.select(*fixed, self._next_flag.alias(ACTIVE), *following)
-                if self._stops_if_silent and self._sent(rows, edges).isEmpty():
-                    break
                 rows = store.keep(updated, replacing=rows)
                 if self._stops_if_idle and rows.where(ACTIVE).isEmpty():
                     break
             return store.publish(rows)
 
-    def _sent(self, rows: DataFrame, edges: DataFrame) -> DataFrame:
+    def _sent(self, rows: DataFrame, edges: DataFrame, reads_dst: bool) -> DataFrame:
         """The messages that are not null, each with its receiver's ``id``."""
-        triplets = edges
-        for end in ("src", "dst"):
-            ends = rows.select(whole(rows).alias(end))
-            triplets = triplets.join(ends, F.col("edge")[end] == F.col(end)["id"], "inner")
+        triplets = _triplets(
+            rows, edges, reads_dst or any(end == "src" for end, _ in self._messages)
+        )
         if self._skips:
             active = F.col("src")[ACTIVE]
-            triplets = triplets.where(
-                active | F.col("dst")[ACTIVE] if self._reads_dst(triplets) else active
-            )
+            triplets = triplets.where(active | F.col("dst")[ACTIVE] if reads_dst else active)
         pairs = [
             F.struct(F.col(end)["id"].alias("id"), message.alias(MESSAGE))
             for end, message in self._messages
         ]
         return triplets.select(F.inline(F.array(*pairs))).where(F.col(MESSAGE).isNotNull())
 
-    def _reads_dst(self, triplets: DataFrame) -> bool:
+    def _reads_dst(self, rows: DataFrame, edges: DataFrame) -> bool:
         """Whether a message reads more of the destination than its id."""
-        bare = triplets.withColumn("dst", F.struct(F.col("dst")["id"].alias("id")))
+        bare = _triplets(rows, edges, joins_dst=False)
         try:
             _ = bare.select([message for _, message in self._messages]).schema
         except AnalysisException:
             return True
         return False
+
+
+def _triplets(rows: DataFrame, edges: DataFrame, joins_dst: bool) -> DataFrame:
+    """Unless it ``joins_dst``, the destination is only an id, and need not be a vertex."""
+    for end in ("src", "dst") if joins_dst else ("src",):
+        ends = rows.select(whole(rows).alias(end))
+        edges = edges.join(ends, F.col("edge")[end] == F.col(end)["id"], "inner")
+    bare = F.struct(F.col("edge")["dst"].alias("id"))
+    return edges if joins_dst else edges.withColumn("dst", bare)
