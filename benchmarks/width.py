@@ -21,6 +21,7 @@ from typing import Any, NamedTuple
 
 import pyarrow.dataset as ds
 from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import functions as F
 
 import sparkgraph as sg
 from benchmarks import graphs
@@ -98,6 +99,9 @@ _ON_THE_GRAPH_ALONE = """
 """
 CALLS: dict[str, Callable[[Inputs], Call]] = {
     **dict.fromkeys(_ON_THE_GRAPH_ALONE.split(), lambda given: Call(given.edges)),
+    "aggregate_messages": lambda given: Call(
+        given.edges, (), {"to_dst": "edge.weight", "combine": F.sum}
+    ),
     "betweenness_centrality": lambda given: Call(
         given.edges, (), {"samples": 8, "weight": "weight"}
     ),
@@ -106,6 +110,7 @@ CALLS: dict[str, Callable[[Inputs], Call]] = {
     "find_cycles": lambda given: Call(given.edges, (), {"max_length": 2, "limit": 10**9}),
     "landmark_distances": lambda given: Call(given.edges, (given.ids[:4],)),
     "modularity": lambda given: Call(given.edges, (given.components,)),
+    "paths": lambda given: Call(given.edges, (given.ids[-5:], given.ids[5:10]), {"max_length": 3}),
     "repair_shortest_paths": lambda given: Call(given.edges, (given.ids[0], given.paths)),
     "routes": lambda given: Call(None, (given.paths, given.ids)),
     "shortest_paths": lambda given: Call(given.edges, (given.ids[0],)),

@@ -24,6 +24,8 @@ CORE = [
     *ROOT.glob("sparkgraph/graph/*.py"),
     *ROOT.glob("sparkgraph/algorithms/*/*.py"),
     *ROOT.glob("sparkgraph/display/*.py"),
+    *ROOT.glob("sparkgraph/graphframes/*.py"),
+    *ROOT.glob("sparkgraph/patterns/*.py"),
     *ROOT.glob("sparkgraph/programs/**/*.py"),
 ]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]

@@ -6,12 +6,10 @@ import functools
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
-from pyspark.errors import AnalysisException
 from pyspark.sql import Column
 
-from sparkgraph.errors import ArgumentError
 from sparkgraph.graph import Graph
-from sparkgraph.session.failures import spark_message
+from sparkgraph.programs.frame_arguments import analyzed
 from sparkgraph.values.conversion import is_column
 
 #: An edge column's name, or an expression over the edges.
@@ -38,12 +36,6 @@ def computed(parameter: str) -> Callable[[Function], Function]:
 
 
 def _weighted(graph: Graph, expression: Column, name: str) -> Graph:
-    try:
-        edges = graph.edges.select("src", "dst", expression.alias(name))
-        _ = edges.schema  # Spark Connect would ask the server only later.
-    except AnalysisException as error:
-        raise ArgumentError(
-            f"{name} must be an expression over the columns {', '.join(graph.edge_columns)}: "
-            f"{spark_message(error).splitlines()[0]}"
-        ) from None
+    rule = f"{name} must be an expression over the columns {', '.join(graph.edge_columns)}"
+    edges = analyzed(lambda: graph.edges.select("src", "dst", expression.alias(name)), rule)
     return Graph(graph.vertices, edges, directed=graph.directed, settings=graph.settings)

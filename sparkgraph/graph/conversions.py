@@ -31,7 +31,7 @@ def frames_of_graphframe(frame: Any) -> tuple[DataFrame, DataFrame]:
 
 
 def to_graphframe(graph: GraphLike) -> Any:
-    """The graph as a GraphFrame, for motif queries. It needs GraphFrames and its jar.
+    """The graph as a GraphFrame of GraphFrames itself, which needs that library and its jar.
 
     A GraphFrame is directed, so an undirected edge that is no loop becomes one each way.
     """

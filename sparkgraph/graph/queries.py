@@ -42,5 +42,10 @@ def triplets(graph: GraphLike) -> DataFrame:
         >>> pair.triplets().select("src.value", "dst.id").collect()
         [Row(value='Ann', id=2)]
     """
-    tables = Tables(graph.vertices, graph.edges, edge_count=graph.edge_count)
+    return joined_to_ends(graph, prune=True)
+
+
+def joined_to_ends(graph: GraphLike, *, prune: bool) -> DataFrame:
+    """The triplets. Unless filters are to ``prune``, Spark skips an end that nothing reads."""
+    tables = Tables(graph.vertices, graph.edges, edge_count=graph.edge_count, prune=prune)
     return matches(tables, motifs("(src)-[edge]->(dst)", directed=True))

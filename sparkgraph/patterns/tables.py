@@ -23,12 +23,16 @@ BROADCAST_EDGES = 2_000_000
 
 @dataclass
 class Tables:
-    """The frames to search. With an ``edge_count`` they are a graph's, and so checked."""
+    """The frames to search. With an ``edge_count`` they are a graph's, and so checked.
+
+    Unless filters are to ``prune`` the search, all vertex columns are attached last.
+    """
 
     vertices: DataFrame
     edges: DataFrame
     directed: bool = True
     edge_count: int | None = None
+    prune: bool = True
     _numbers: dict[object, int] = field(default_factory=dict)
 
     @property
@@ -39,7 +43,8 @@ class Tables:
     def wide(self) -> list[str]:
         """The vertex columns that are attached last. That takes ids that do not repeat."""
         fields = self.vertices.schema.fields[1:] if self.checked else []
-        return [f.name for f in fields if not is_scalar(f.dataType) or f.dataType == T.BinaryType()]
+        small = [f for f in fields if is_scalar(f.dataType) and f.dataType != T.BinaryType()]
+        return [f.name for f in fields if not (self.prune and f in small)]
 
     @cached_property
     def narrow(self) -> list[str]:

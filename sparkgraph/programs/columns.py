@@ -50,8 +50,8 @@ class Program(BaseProgram):
         scatter: ``scatter(v, edge)`` gives the message for each edge, with ``v`` as its sender.
             ``scatter(v)`` gives one for each vertex, for all its edges. In
             ``scatter(v, edge, receiver)``, the last is like ``v``, and reading it costs a second
-            join. A message is a Column of
-            any type, and null is not sent. ``Message`` sends to any id, and a list sends several.
+            join. A message is a Column of any type, and null is not sent. ``Message`` sends to any
+            id, and a list sends several.
         combine: Any aggregate, such as ``F.sum`` or ``F.collect_list``, as a function of the
             message.
         gather: ``gather(v, message)`` gives the state columns that it updates. With

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
+from pyspark.errors import AnalysisException
 from pyspark.sql import DataFrame
 from pyspark.sql.types import DataType
 
 from sparkgraph.arguments import listing, match_column, require_column
 from sparkgraph.engine.checks import common_type
 from sparkgraph.errors import ArgumentError
+from sparkgraph.session.failures import spark_message
 from sparkgraph.values.conversion import column, is_frame, nullable
 
 
@@ -48,3 +50,13 @@ def require_like_ids(frame: DataFrame, name: str, id_type: DataType) -> DataType
     return common_type(
         {"a vertex id": id_type, f"id in {name}": nullable(frame.schema[0].dataType)}
     )
+
+
+def analyzed(make: Callable[[], DataFrame], rule: str) -> DataFrame:
+    """A frame made with a user's expression. If Spark refuses that, the error states the rule."""
+    try:
+        frame = make()
+        _ = frame.schema  # Spark Connect would ask the server only later.
+    except AnalysisException as error:
+        raise ArgumentError(f"{rule}: {spark_message(error).splitlines()[0]}") from None
+    return frame

@@ -13,16 +13,15 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-from pyspark.errors import AnalysisException
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
 from sparkgraph.engine.blocks.view import View
 from sparkgraph.engine.ingest.inputs import Inputs
 from sparkgraph.errors import ArgumentError
-from sparkgraph.programs.frame_arguments import columns_of, require_like_ids
+from sparkgraph.programs.frame_arguments import analyzed, columns_of, require_like_ids
 from sparkgraph.programs.sources import Block, Sources, no_vertex, required
-from sparkgraph.session.failures import spark_message, surfacing
+from sparkgraph.session.failures import surfacing
 from sparkgraph.values.arrays import Array
 from sparkgraph.values.conversion import arrow_type, is_column, is_frame
 
@@ -62,15 +61,8 @@ def vertex_set(graph: Any, given: Any, role: str = "source", may_be_empty: bool 
 
 def picked(rows: DataFrame, condition: Column | str, role: str) -> DataFrame:
     """The rows that meet a condition. One that Spark cannot apply is an error that names it."""
-    try:
-        chosen = rows.where(condition)
-        _ = chosen.schema  # Spark Connect would ask the server only later.
-    except AnalysisException as error:
-        raise ArgumentError(
-            f"The {role} must be a condition on the columns {', '.join(rows.columns)}: "
-            f"{spark_message(error).splitlines()[0]}"
-        ) from None
-    return chosen
+    rule = f"The {role} must be a condition on the columns {', '.join(rows.columns)}"
+    return analyzed(lambda: rows.where(condition), rule)
 
 
 def evaluated(inputs: Inputs, given: Any, role: str = "source", may_be_empty: bool = False) -> Any:

@@ -181,3 +181,18 @@ def test_seeds_on_ten_vertices_take_few_jobs(spark, seeds):
 
     assert jobs_of(work) <= (12 if spark.version.startswith("3.") else 10)
     assert found == {n: "b" if n < 3 else "a" for n in range(10)}
+
+
+@pytest.mark.usefixtures("meets_a_hub")
+def test_a_loop_may_be_two_votes():
+    for graph, twin in random_cases():
+        labels = {id: id for id in twin}
+        for _ in range(3):
+            votes = {id: [] for id in twin}
+            for a, b, _ in graph.edges:
+                votes[a].append(labels[b])
+                votes[b].append(labels[a])
+            labels = {
+                id: max(sorted(v), key=v.count, default=labels[id]) for id, v in votes.items()
+            }
+        assert by_id(sg.label_propagation(graph, iterations=3, loops=True)) == labels

@@ -2,12 +2,14 @@
 
 The graph is a chain, which takes the most rounds, and lists its vertices, which is a second frame
 to read. Preparing it counts, and so does collecting a result. On Spark 3.5, the functions that
-join an argument to the vertices take up to three more.
+join an argument to the vertices take up to three more. Those in ``JOINS`` take seven to hand out
+the graph's two frames, and then one or two for each join.
 """
 
 import inspect
 
 import pytest
+from pyspark.sql import functions as F
 
 import sparkgraph as sg
 from sparkgraph.values.conversion import is_frame
@@ -31,8 +33,10 @@ def labels(graph, label="id - id % 3"):
 
 #: By the name of a function or a method, and then by the form of its arguments.
 CASES = {
+    "aggregate_messages": lambda g: sg.aggregate_messages(g, to_dst="src.value", combine=F.sum),
     "betweenness_centrality": lambda g: sg.betweenness_centrality(g, weight="weight"),
     "breadth_first_search": lambda g: sg.breadth_first_search(g, 0),
+    "breadth_first_search-column": lambda g: sg.breadth_first_search(g, F.col("value") == 0),
     "clustering_coefficient": sg.clustering_coefficient,
     "connected_components": sg.connected_components,
     "connected_components-previous": lambda g: sg.connected_components(g, previous=labels(g)),
@@ -53,6 +57,8 @@ CASES = {
     "modularity-column": lambda g: sg.modularity(g, "value"),
     "modularity-dict": lambda g: sg.modularity(g, HALVES, weight="weight"),
     "pagerank": sg.pagerank,
+    "pagerank-computed": lambda g: sg.pagerank(g, weight=2 * F.col("weight")),
+    "paths": lambda g: sg.paths(g, 0, 9, max_length=9),
     "plot_convergence": lambda g: (sg.pagerank(g), sg.plot_convergence(g)),
     "repair_shortest_paths": lambda g: sg.repair_shortest_paths(g, 0, rows(g, *PATHS)),
     "routes": lambda g: sg.routes(rows(g, *PATHS), rows(g)),
@@ -62,14 +68,23 @@ CASES = {
     "topological_levels": sg.topological_levels,
     "triangle_count": sg.triangle_count,
     "write": lambda g: sg.write(sg.degrees(g), "degrees.csv"),
+    "Graph.contract": lambda g: g.contract("value").edges,
     "Graph.drop_lone_vertices": sg.Graph.drop_lone_vertices,
     "Graph.filter_edges": lambda g: g.filter_edges("src > 0"),
     "Graph.filter_vertices": lambda g: g.filter_vertices("id > 0"),
+    "Graph.find": lambda g: g.find("(a)-[]->(b); !(b)-[]->(a)"),
     "Graph.neighborhood": lambda g: g.neighborhood(0, hops=9),
     "Graph.reverse": sg.Graph.reverse,
     "Graph.simplify": sg.Graph.simplify,
     "Graph.to_networkx": sg.Graph.to_networkx,  # It reads both frames and both counts.
     "Graph.triplets": sg.Graph.triplets,
+    "Graph.with_vertices": lambda g: g.with_vertices(labels(g)).vertices,
+}
+JOINS = {
+    "aggregate_messages": 13,
+    "Graph.contract": 16,
+    "Graph.find": 11,
+    "Graph.with_vertices": 14,
 }
 ON_SPARK_3 = {
     "connected_components-previous": 12,
@@ -92,4 +107,5 @@ def test_ten_vertices_take_at_most_ten_jobs(spark, monkeypatch, tmp_path, case):
                 result.collect()
 
     monkeypatch.chdir(tmp_path)
-    assert jobs_of(work) <= (ON_SPARK_3.get(case, 10) if spark.version.startswith("3.") else 10)
+    allowed = JOINS | (ON_SPARK_3 if spark.version.startswith("3.") else {})
+    assert jobs_of(work) <= allowed.get(case, 10)

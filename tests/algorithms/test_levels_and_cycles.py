@@ -2,6 +2,8 @@
 
 import itertools
 import re
+from datetime import date, datetime, timedelta
+from decimal import Decimal
 
 import networkx as nx
 import pytest
@@ -83,6 +85,61 @@ def test_cycles(monkeypatch, increasing, room):
             for a, b, step in zip(ids, ids[1:] + ids[:1], steps, strict=True):
                 assert tuple(step) == edges[step.weight]
                 assert step[:2] == (a, b) or (not graph.directed and step[:2] == (b, a))
+
+
+def test_min_length_and_within_keep_what_a_filter_would():
+    kept = 0
+    for number, (graph, twin) in enumerate(random_cases(24, most=9)):
+        edges = [(a, b, time) for time, (a, b, _) in enumerate(graph.edges)]
+        local = LocalGraph(edges, list(twin), graph.directed, graph.blocks)
+        least, span = 1 + number % 3, 3 + number % 8
+        for rising in ({}, {"increasing": "weight"}):
+            rows = sg.find_cycles(local, max_length=4, **rising).collect()
+            rows = [row for row in rows if row.length >= least]
+            if rising:
+                rows = [row for row in rows if row.edges[-1].weight - row.edges[0].weight <= span]
+                rising, kept = {**rising, "within": span}, kept + len(rows)
+            found = sg.find_cycles(local, max_length=4, min_length=least, limit=len(rows), **rising)
+            assert sorted(found.collect()) == sorted(rows)
+    assert kept > 10
+
+
+@pytest.mark.parametrize(
+    ("first", "last", "span", "step"),
+    [
+        (-(2**63), 2**63 - 1, 2**64 - 1, 1),
+        (2**60, 2**60 + 3, 3, 0.5),
+        (0.5, 2.0, 1.5, 0.25),
+        (Decimal("0.1"), Decimal("0.4"), 0.3, 0.01),
+        (date(2024, 2, 28), date(2024, 3, 1), timedelta(days=2), timedelta(hours=1)),
+        (
+            datetime(2024, 1, 1),
+            datetime(2024, 1, 1, 0, 5),
+            timedelta(minutes=5),
+            timedelta(0, 0, 1),
+        ),
+        ("2024-01-31 09:30+01:00", "2024-01-31 09:30Z", timedelta(hours=1), timedelta(seconds=1)),
+    ],
+)
+def test_within_includes_its_bound(first, last, span, step):
+    ring = LocalGraph([(1, 2, last), (2, 1, first)])
+    for within, count in ((span, 1), (span - step, 0)):
+        found = sg.find_cycles(ring, max_length=2, increasing="weight", within=within)
+        assert len(found.collect()) == count
+
+
+@pytest.mark.parametrize(
+    ("time", "options", "message"),
+    [
+        (1, {"within": 1}, "within needs increasing"),
+        (1, {"increasing": "weight", "within": timedelta(1)}, "a number of at least 0"),
+        (date.min, {"increasing": "weight", "within": 1}, "must be a timedelta"),
+        (1, {"min_length": 3}, "above max_length"),
+    ],
+)
+def test_bad_bounds_of_cycles(time, options, message):
+    with pytest.raises(sg.ArgumentError, match=message):
+        sg.find_cycles(LocalGraph([(1, 1, time)]), max_length=2, **options)
 
 
 @pytest.mark.parametrize("blocks", [1, 3])

@@ -1,3 +1,4 @@
+import itertools
 import math
 from dataclasses import replace
 
@@ -208,3 +209,20 @@ def test_it_asks_which_column_is_the_weight(spark):
         with pytest.raises(sg.ArgumentError, match="'name' is of type string"):
             sg.shortest_paths(graph, 1, weight="name")
         assert by_id(sg.shortest_paths(graph, 1, weight="KM")) == {1: (0, None), 2: (2.5, 1)}
+
+
+@pytest.mark.usefixtures("meets_a_hub")
+def test_a_search_ends_at_max_depth():
+    for number, (graph, twin) in enumerate(random_cases()):
+        source, most = graph.edges[0][0], number % 4
+        whole = by_id(sg.breadth_first_search(graph, source))
+        near = nx.single_source_shortest_path_length(twin, source, most)
+        found = by_id(sg.breadth_first_search(graph, source, max_depth=most))
+        assert found == {id: whole[id] if id in near else (None, None) for id in twin}
+    ids = np.random.default_rng(0).permutation(300).tolist()
+    chain = list(itertools.pairwise(ids))
+    for blocks, room, most in ((1, 0, 100), (3, 1 << 30, 100), (3, 0, 3)):
+        graph = LocalGraph(chain, blocks=blocks, room=room)
+        found = by_id(sg.breadth_first_search(graph, ids[0], max_depth=most))
+        assert [found[id][0] for id in ids] == [*range(most + 1), *[None] * (299 - most)]
+        assert graph.last.supersteps < 10

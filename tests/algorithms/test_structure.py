@@ -103,6 +103,17 @@ def test_cores():
         assert by_id(sg.core_number(graph)) == nx.core_number(plain(twin))
 
 
+@pytest.mark.usefixtures("meets_a_hub", "small_batches")
+def test_cores_of_a_multigraph():
+    for graph, twin in random_cases():
+        expected, core = {}, 0
+        while twin:
+            id, degree = min(twin.degree, key=lambda pair: pair[1])
+            expected[id] = core = max(core, degree)
+            twin.remove_node(id)
+        assert by_id(sg.core_number(graph, multigraph=True)) == expected
+
+
 def test_cores_shrink_until_the_rest_fits_one_task():
     twin = nx.convert_node_labels_to_integers(nx.grid_2d_graph(30, 30))
     twin.add_edges_from(itertools.combinations(range(0, 900, 90), 2))

@@ -11,7 +11,7 @@ from matplotlib.text import Text
 from pyspark.sql import functions as F
 
 import sparkgraph as sg
-from sparkgraph.display import painting, sample
+from sparkgraph.display import matches, painting, sample
 
 #: Matplotlib would typeset the first, fail on the second, and leave the third out of a legend.
 AWKWARD = ["$x$", r"$\nope{$", "_hidden", "<script>"]
@@ -38,7 +38,8 @@ def legend(figure):
 
 
 def painted(values, categorical, ids=None, name="value"):
-    part = sample.Sample(ids or list(range(len(values))), values, [(0, 1), (1, 1)])
+    ids = ids or list(range(len(values)))
+    part = sample.Sample(ids, values, ids, [(0, 1), (1, 1)])
     return painting.paint(part, "", name, categorical, directed=True, seed=0)
 
 
@@ -104,7 +105,7 @@ def test_a_large_graph_is_sampled_in_connected_patches(spark):
     edges = spark.range(2000).select(key(n).alias("src"), key((n + 1) % 2000).alias("dst"))
     values = spark.range(2000).select(key(n).alias("id"), n.alias("value"))
     with sg.Graph.from_edges(edges) as ring:
-        part = sample.take(ring, values, 12, seed=1)
+        part = sample.take(ring, values, None, 12, seed=1)
     numbers = [int(id.key) for id in part.ids]
     assert (len(set(numbers)), part.values) == (12, numbers)
     drawn = {(numbers[src], numbers[dst]) for src, dst in part.edges}
@@ -129,6 +130,31 @@ def test_what_a_drawing_is_coloured_by(spark):
         ]:
             with pytest.raises(sg.ArgumentError, match=message):
                 sg.draw(graph, **arguments)
+
+
+@pytest.mark.connect
+def test_labels_matches_and_paths(spark):
+    names = {1: "$Ann$", 2: "Bo", 3: None, 4: "Di"}
+    with sg.testing.graph(spark, [(1, 2), (2, 3), (1, 3), (3, 4)], names) as graph:
+        assert {"$Ann$", "Bo", "3", "Di"} <= plain_texts(sg.draw(graph, label="value"))
+        match = graph.find("(payer)-[]->(mule); (mule)-[e]->()").where("payer.id = 1 AND e.dst = 3")
+        figure = sg.draw(graph, match, label="value")
+        assert set(legend(figure)) == {"payer", "mule", "end of e"}
+        assert {"$Ann$", "Bo", "3", "Di"} - plain_texts(figure) == {"Di"}
+        path = sg.paths(graph, 1, 4, max_length=3).where("length = 3").first()
+        part = matches.take(graph, path, None, limit=9)
+        assert dict(zip(part.ids, part.values, strict=True)) == {
+            1: "source",
+            2: "between",
+            3: "between",
+            4: "target",
+        }
+        assert sorted((part.ids[a], part.ids[b]) for a, b in part.edges) == [(1, 2), (2, 3), (3, 4)]
+        assert sg.draw(graph, match.limit(0)).axes[0].get_title("left") == "Shown: 0 of 4 vertices"
+        with pytest.raises(sg.ArgumentError, match="more than 2 rows or vertices"):
+            sg.draw(graph, path, limit=2)
+        with pytest.raises(sg.ArgumentError, match="has no vertex of this graph"):
+            sg.draw(graph, graph.edges.first())
 
 
 def test_what_has_no_history_is_refused(spark):

@@ -1,11 +1,13 @@
 """Graphs made of graphs, and to and from other libraries."""
 
+from collections import Counter
+
 import networkx as nx
 import pytest
 from pyspark.sql import functions as F
 
 import sparkgraph as sg
-from tests.graphs import network, random_graph
+from tests.graphs import by_id, network, random_graph
 
 EDGES = [(1, 2, 1.0), (1, 2, 2.0), (2, 1, 4.0), (2, 3, 8.0), (3, 4, 16.0), (5, 5, 32.0)]
 
@@ -44,6 +46,62 @@ def test_simplify(spark, graph):
 def test_triplets(graph):
     rows = sorted(map(tuple, graph.triplets().collect()))
     assert rows == [((a, f"v{a}"), (a, b, w), (b, f"v{b}")) for a, b, w in EDGES]
+
+
+@pytest.mark.connect
+def test_ends_of_other_names(spark):
+    calls = spark.sql("SELECT 7 AS minutes, 'b' AS `to.x`, 'a' AS From")
+    graph = sg.Graph.from_edges(calls, src="from", dst="to.x")
+    assert (graph.edge_columns, contents(graph)[1]) == (["src", "dst", "minutes"], [("a", "b", 7)])
+    turned = sg.Graph.from_edges(graph.edges, src="dst", dst="src")
+    assert contents(turned)[1] == [("b", "a", 7)]
+    for edges, ends, message in [
+        (calls, {"src": "from"}, "no column 'dst'"),
+        (calls, {"src": "from", "dst": "FROM"}, "both name 'From'"),
+        (graph.edges, {"src": "minutes"}, "'src' that is no end"),
+    ]:
+        with pytest.raises(sg.ArgumentError, match=message):
+            sg.Graph.from_edges(edges, **ends)
+
+
+@pytest.mark.connect
+@pytest.mark.oldest
+def test_with_vertices(spark, graph):
+    frame = spark.sql("VALUES ('one', 1, 0.5D), ('two', 2, NULL)").toDF("THE.NAME", "ID", "risk")
+    joined = graph.with_vertices(frame)
+    assert (joined.vertex_columns, contents(joined)[1]) == (["id", "THE.NAME", "risk"], EDGES)
+    absent = dict.fromkeys(range(3, 7), (None, None))
+    assert by_id(joined.vertices) == {1: ("one", 0.5), 2: ("two", None), **absent}
+
+
+@pytest.mark.parametrize("directed", [True, False])
+def test_contract(spark, directed):
+    vertices, edges = random_graph(3)
+    ends = [(a % 3, b % 3) if directed else tuple(sorted((a % 3, b % 3))) for a, b, _ in edges]
+    weights = Counter()
+    for pair, (_, _, weight) in zip(ends, edges, strict=True):
+        weights[pair] += weight
+    with sg.testing.graph(spark, edges, vertices, directed=directed) as graph:
+        groups = graph.contract(graph.vertices.selectExpr("id", "pmod(id, 3) AS community"))
+        assert by_id(groups.vertices) == Counter(id % 3 for id in vertices)
+        assert contents(groups)[1] == sorted((*p, n, weights[p]) for p, n in Counter(ends).items())
+        assert groups.directed == directed
+
+
+@pytest.mark.parametrize(
+    ("method", "rows", "message"),
+    [
+        ("with_vertices", "(1, 1), (9, 1)", "names 9, which is not a vertex"),
+        ("with_vertices", "(1, 1), (NULL, 1)", "names null, which is not a vertex"),
+        ("with_vertices", "(1, 1), (1, 2)", "1 .*(twice|more than once)"),
+        ("with_vertices", "('1', 1)", "id in frame is string"),
+        ("contract", "(1, 1), (2, 1), (3, 1), (4, 1), (5, 1)", "no label for 6"),
+        ("contract", "(1, 1), (1, 2)", "1 .*(twice|more than once)"),
+    ],
+)
+def test_values_that_do_not_fit_the_vertices_are_named(spark, graph, method, rows, message):
+    with pytest.raises(sg.SparkGraphError, match=message):
+        contents(getattr(graph, method)(spark.sql(f"VALUES {rows}").toDF("id", "label")))
 
 
 @pytest.mark.parametrize(("hops", "direction"), [(0, "all"), (2, "all"), (2, "out"), (1, "in")])

@@ -146,14 +146,25 @@ def test_every_command_stands_for_a_function_that_takes_its_flags():
             assert flag in parameters or f"{flag}s" in parameters
     others = {"doctor", "draw", "plot_convergence", "read_graph", "write"}
     exported = {name for name in sg.__all__ if name.islower()} - others
-    assert {name.replace("-", "_") for name in ALGORITHMS} == exported
+    assert {name.replace("-", "_") for name in ALGORITHMS} == {*exported, "find"}
+
+
+def test_every_option_of_an_algorithm_has_a_flag():
+    without = set()
+    for name, row in ALGORITHMS.items():
+        flags = {
+            each.removesuffix("!") + end for each in (*row.flags, "where") for end in ("", "s")
+        }
+        _, *parameters = inspect.signature(load(row.function)).parameters
+        without |= {(name, each) for each in parameters if each not in flags}
+    assert without == set()
 
 
 @pytest.mark.parametrize(
     ("line", "first"),
     [
         ("hits --iterations 1", ["3", "0.16666666666666666", "0.5"]),
-        ("betweenness-centrality --set normalized=false", ["3", "2.0"]),
+        ("betweenness-centrality --no-normalized", ["3", "2.0"]),
         ("degrees", ["3", "3", "2", "1"]),
         ("strongly-connected-components", ["1", "1"]),
         ("label-propagation --iterations 1 --weight weight", ["2", "1"]),

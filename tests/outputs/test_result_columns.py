@@ -54,6 +54,7 @@ def test_the_columns_are_those_that_the_commands_give(spark, tmp_path):
         "breadth-first-search": "--source 1",
         "landmark-distances": "--landmark 2",
         "find-cycles": "--max-length 2",
+        "paths": "--source 1 --shortest",
         "stable-ids": f"--previous {tmp_path}/labels",
     }
 
@@ -67,4 +68,5 @@ def test_the_columns_are_those_that_the_commands_give(spark, tmp_path):
         for name, value in VALUE_COLUMN.items():
             each = job(f"{name} --edges {tmp_path}/e {flags.get(name, '')}")
             assert each.compute(graph).columns == ["id", value]
-    assert {*RESULT_COLUMNS, *VALUE_COLUMN} == set(ALGORITHMS)
+    chosen_by_the_user = {"find", "aggregate-messages"}
+    assert {*RESULT_COLUMNS, *VALUE_COLUMN} == set(ALGORITHMS) - chosen_by_the_user

@@ -3,7 +3,7 @@ from chispa import assert_df_equality
 from pyspark.sql import functions as F
 
 import sparkgraph as sg
-from tests.graphs import by_id
+from tests.graphs import by_id, jobs_of
 
 EDGES = [("a", "b", 5.0), ("a", "c", 1.0), ("c", "b", 1.0)]
 
@@ -97,6 +97,46 @@ def test_vertices_without_edges_make_no_message(graph, scatter):
     assert found == {"a": 0, "b": 1.5, "c": 0.5, "z": None}
 
 
+@pytest.mark.parametrize(
+    ("direction", "expected"),
+    [
+        pytest.param("out", {"a": "", "b": "A>B2b C>B2b", "c": "A>C1c"}, marks=pytest.mark.connect),
+        ("in", {"a": "B>A0a C>A0a", "b": "", "c": "B>C1c"}),
+    ],
+)
+def test_a_scatter_sees_the_receiver(graph, direction, expected):
+    greeting = program(
+        initial=lambda v: {"heard": ""},
+        scatter=lambda v, edge, receiver: F.concat(
+            v.name, F.lit(">"), receiver.name, receiver.in_degree.cast("string"), receiver.id
+        ),
+        combine=lambda message: F.array_join(F.sort_array(F.collect_list(message)), " "),
+        gather=lambda v, all: {"heard": all},
+        direction=direction,
+    )
+    assert by_id(graph.run(greeting, supersteps=1).vertices) == {**expected, "z": ""}
+
+
+def test_a_receiver_that_has_not_changed_has_its_present_state(graph):
+    def only_better(v, edge, receiver):
+        offer = v.distance + edge.weight
+        return F.when(receiver.distance.isNull() | (offer < receiver.distance), offer)
+
+    taking = program(scatter=only_better, gather=lambda v, offer: {"distance": offer})
+    with sg.testing.graph(graph.spark, [*EDGES, ("b", "a", 1.0), ("b", "c", 1.0)]) as ring:
+        assert by_id(ring.run(taking).vertices) == {"a": 0, "b": 2, "c": 1}
+
+
+@pytest.mark.classic
+def test_only_a_scatter_that_reads_the_receiver_pays_for_it(graph):
+    def jobs(scatter):
+        return jobs_of(lambda: graph.run(program(scatter=scatter), supersteps=1))
+
+    _, plain = (jobs(lambda v, edge: v.distance) for _ in range(2))
+    assert jobs(lambda v, edge, receiver: v.distance + F.length(receiver.id)) == plain
+    assert jobs(lambda v, edge, receiver: receiver.distance) > plain
+
+
 def test_a_message_to_a_missing_vertex_names_it(graph):
     lost = program(scatter=lambda v, edge: sg.Message(F.concat(edge.dst, F.lit("!")), v.distance))
     with pytest.raises(
@@ -110,7 +150,8 @@ def test_a_message_to_a_missing_vertex_names_it(graph):
     [
         ({"scatter": lambda v, edge: edge.wieght}, "edge has no column 'wieght'.*'dst'.*'weight'"),
         ({"scatter": lambda v: v.distanse}, "v has no column 'distanse'.*'name'.*'distance'"),
-        ({"scatter": lambda v, edge: edge.dst.age}, "edge.dst is an id.*in gather"),
+        ({"scatter": lambda v, edge: edge.dst.age}, "edge.dst is an id.*v, edge, receiver"),
+        ({"scatter": lambda v, edge, receiver: receiver.age}, "receiver has no column 'age'"),
         ({"scatter": lambda v, edge: edge.neighbor["name"]}, "edge.neighbor is an id"),
         ({"scatter": lambda v: v.totals["x"]}, "no aggregate 'x'"),
         ({"scatter": lambda v: (v.id, v.id)}, "Use F.struct"),

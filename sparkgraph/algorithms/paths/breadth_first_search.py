@@ -51,9 +51,7 @@ def breadth_first_search(graph: Graph, source: Any, *, max_depth: int | None = N
 
 def _depths(sources: Sources, max_depth: int | None, g: Operators) -> Columns:
     block = g.block
-    depth = search(g, (rows_of(block, sources), 0), block.edges, g.edge_count)
-    if max_depth is not None:
-        depth[depth > max_depth] = np.inf
+    depth = search(g, (rows_of(block, sources), 0), block.edges, g.edge_count, farthest=max_depth)
     tight, depth = tight_edges(block.edges, depth), depth[block.own]
     predecessor = smallest_senders(g, tight)
     del tight

@@ -37,12 +37,16 @@ _SAMPLES = 256
 
 @dataclass
 class Relaxation:
-    """Lowers ``labels`` in place. ``positions`` has each local index's place in the graph."""
+    """Lowers ``labels`` in place. ``positions`` has each local index's place in the graph.
+
+    No edge is followed from a vertex whose distance has reached ``farthest``.
+    """
 
     edges: Adjacency
     labels: Labels
     positions: Array
     vertex_count: int
+    farthest: int | None = None
 
     def run(self, frontier: Array, budget: float = math.inf) -> Array:
         """Follow about ``budget`` edges at most. Gives the vertices whose edges are still due.
@@ -51,6 +55,8 @@ class Relaxation:
         """
         labels, distance, edge_count = self.labels, self.labels.distance, len(self.edges.targets)
         for step in itertools.count():
+            if self.farthest is not None:
+                frontier = frontier[distance[frontier] < self.farthest]
             counts = self.edges.counts(frontier)
             frontier, counts = frontier[counts > 0], counts[counts > 0]
             if budget <= 0 or not len(frontier):
@@ -93,7 +99,8 @@ class Relaxation:
         targets = np.append(edges.targets, frontier.astype(np.int32))
         size, first = len(distance), np.append(edges.first, len(targets))
         matrix = sparse.csr_matrix((lengths, targets, first), (size + 1, size + 1))
-        np.minimum(distance, csgraph.dijkstra(matrix, indices=size)[:size], out=distance)
+        found = csgraph.dijkstra(matrix, indices=size, limit=self.farthest or math.inf)
+        np.minimum(distance, found[:size], out=distance)
 
 
 def adjacency(first: Array, targets: Array, weights: pa.Array | None) -> Adjacency:

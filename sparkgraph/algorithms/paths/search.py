@@ -52,23 +52,25 @@ def search(
     sums: Weights = UNWEIGHTED,
     *,
     signed: bool = False,
+    farthest: int | None = None,
 ) -> Array:
     """The shortest distances by local index, along ``edges``, of which all blocks have so many.
 
     ``starts`` has rows, and the length of some path to each. With ``signed``, a cycle may be
-    negative.
+    negative. Without weights, ``farthest`` is the most edges that a path may have.
     """
     block, deep, fits = g.block, DEEP, partial(_fits, g, sums, signed)
     labels, frontier = _begin(block, sums, signed, *starts)
+    settle = partial(_settle, g, sums=sums, signed=signed, farthest=farthest)
     values = (labels.distance, labels.hops, labels.passed) if signed else labels.distance
     to_masters = partial(g.reduce_to_masters, np.minimum, values)
     frontier = to_masters(frontier) if g.has_hubs else frontier
     for superstep in itertools.count(1):
-        frontier = to_masters(_relax(block, edges, labels, frontier))
+        frontier = to_masters(_relax(block, edges, labels, frontier, farthest))
         if not g.iterate(frontier):
             break
         if superstep * EDGES_PER_SUPERSTEP >= edge_count and fits(edge_count, g.vertex_count):
-            _settle(g, edges, labels, block.full(True), sums, signed)
+            settle(edges, labels, block.full(True))
             break
         if superstep == deep - RECENT:
             earlier = labels.distance[block.own].copy()
@@ -76,7 +78,7 @@ def search(
             changing = block.by_local_index(labels.distance[block.own] < earlier, True)
             part, deep = edges_among(edges, changing), 2 * deep
             if fits(*g.aggregate(add, part.targets.size, changing.sum())):
-                frontier = np.union1d(frontier, _settle(g, part, labels, changing, sums, signed))
+                frontier = np.union1d(frontier, settle(part, labels, changing))
                 frontier = to_masters(frontier) if g.has_hubs else frontier
             del earlier, changing, part
     g.sync_mirrors(labels.distance)
@@ -99,12 +101,15 @@ def _begin(
 
 
 @local
-def _relax(block: Subgraph, edges: Adjacency, labels: Labels, frontier: Array) -> Array:
+def _relax(
+    block: Subgraph, edges: Adjacency, labels: Labels, frontier: Array, farthest: int | None
+) -> Array:
     """Gives the mirrors and hubs that were lowered, and the vertices whose edges are still due."""
     before, budget = labels.distance.copy(), math.inf
     if block.size > (1 + MANY_MIRRORS) * block.master_count:
         budget = max(SUPERSTEP_SHARE * len(edges.targets), BATCH_EDGES)
-    due = Relaxation(edges, labels, block.positions, block.vertex_count).run(frontier, budget)
+    relaxation = Relaxation(edges, labels, block.positions, block.vertex_count, farthest)
+    due = relaxation.run(frontier, budget)
     _refuse_negative_cycles(block, labels)
     lowered = block.boundary(np.flatnonzero(labels.distance < before))
     return distinct(np.append(lowered, due), block.size)
@@ -115,11 +120,9 @@ def _fits(g: Operators, sums: Weights, signed: bool, edges: int, vertices: int) 
     return g.fits(size + (EDGE_BYTES + sums.extra_bytes) * edges + INDEX_BYTES * g.vertex_count)
 
 
-def _settle(
-    g: Operators, edges: Adjacency, labels: Labels, chosen: Array, sums: Weights, signed: bool
-) -> Array:
+def _settle(g: Operators, edges: Adjacency, labels: Labels, chosen: Array, **options: Any) -> Array:
     """Search some edges in one task, from the ``chosen`` vertices. Gives the masters it lowers."""
-    given = {"sums": sums, "signed": signed, "vertex_count": g.vertex_count}
+    given = {**options, "vertex_count": g.vertex_count}
     found = g.in_one_task(_search_alone, _packed(g.block, edges, labels, chosen), **given)
     return _adopt(g.block, labels, *found)
 
@@ -133,14 +136,16 @@ def _packed(block: Subgraph, edges: Adjacency, labels: Labels, chosen: Array) ->
     return listed, block.positions[starts], labels[starts]
 
 
-def _search_alone(packed: Any, sums: Weights, signed: bool, vertex_count: int) -> tuple[Array, Any]:
+def _search_alone(
+    packed: Any, sums: Weights, signed: bool, farthest: int | None, vertex_count: int
+) -> tuple[Array, Any]:
     listed, starts, known = packed
     vertices, first, targets, weights = listed.compressed(vertex_count)
     edges = adjacency(first, targets, None if weights is None else pa.array(weights))
     labels, occurs = Labels(len(vertices), sums, signed), np.isin(starts, vertices)
     frontier = vertices.searchsorted(starts[occurs])
     labels[frontier] = [each[occurs] for each in known]
-    Relaxation(edges, labels, vertices, vertex_count).run(frontier)
+    Relaxation(edges, labels, vertices, vertex_count, farthest).run(frontier)
     return vertices, labels.arrays
 
 

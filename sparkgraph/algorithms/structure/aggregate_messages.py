@@ -9,6 +9,8 @@ from pyspark.sql import functions as F
 
 from sparkgraph.errors import ArgumentError
 from sparkgraph.graph import Graph, operation
+from sparkgraph.graph.queries import joined_to_ends
+from sparkgraph.programs.frame_arguments import analyzed
 from sparkgraph.values.conversion import is_column
 
 __all__ = ["aggregate_messages"]
@@ -52,8 +54,14 @@ def aggregate_messages(
         F.struct(F.col(f"edge.{end}").alias("id"), _column(each).alias("message"))
         for end, each in given.items()
     ]
-    sent = graph.triplets().select(F.inline(F.array(*pairs))).where("message IS NOT NULL")
-    combined = sent.groupBy("id").agg(combine(F.col("message")).alias("message"))
+    triplets = joined_to_ends(graph, prune=False)
+    rule = "The messages must read the structs src, edge and dst"
+    sent = analyzed(lambda: triplets.select(F.inline(F.array(*pairs))), f"{rule}, and share a type")
+    grouped = sent.where("message IS NOT NULL").groupBy("id")
+    combined = analyzed(
+        lambda: grouped.agg(combine(F.col("message")).alias("message")),
+        "combine must give an aggregate of the message",
+    )
     return graph.vertices.select("id").join(combined, "id", "left")
 
 

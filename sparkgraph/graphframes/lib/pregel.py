@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import logging
+
 from pyspark import StorageLevel
 from pyspark.errors import AnalysisException
 from pyspark.sql import Column, DataFrame
@@ -151,10 +153,14 @@ class Pregel:
     def _reads_dst(self, rows: DataFrame, edges: DataFrame) -> bool:
         """Whether a message reads more of the destination than its id."""
         bare = _triplets(rows, edges, joins_dst=False)
+        level = logging.root.manager.disable
+        logging.disable(logging.ERROR)  # PySpark logs such an error even if it is caught.
         try:
             _ = bare.select([message for _, message in self._messages]).schema
         except AnalysisException:
             return True
+        finally:
+            logging.disable(level)
         return False
 
 
