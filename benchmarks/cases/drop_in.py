@@ -4,6 +4,7 @@ Every side starts from the same cached vertices and edges.
 """
 
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -27,11 +28,21 @@ Call = Callable[[Any, Path], DataFrame]
 DROP_IN, NATIVE, PEER = "sparkgraph/drop-in", "sparkgraph", "graphframes"
 
 
+def _vertices(edges: DataFrame) -> DataFrame:
+    """The ends of the edges, cached in as many partitions as GraphFrames' session gives them."""
+    conf, setting = edges.sparkSession.conf, "spark.sql.shuffle.partitions"
+    own = conf.get(setting)
+    conf.set(setting, graph_frames.BEST[setting])
+    vertices = graph_frames.vertices_of(edges)
+    vertices.count()
+    conf.set(setting, own)
+    return vertices
+
+
 def _side(make: Callable[[DataFrame, DataFrame], Any], call: Call) -> Callable[[Trial], Any]:
     def run(trial: Trial) -> pd.DataFrame:
         edges = trial.cached(trial.data, *ENDS)
-        vertices = graph_frames.vertices_of(edges)
-        vertices.count()
+        vertices = _vertices(edges)
         if make is graph_frames.frame:
             trial.spark.sparkContext.setCheckpointDir(str(trial.folder / "checkpoints"))
         return trial.time_result(lambda: call(make(vertices, edges), trial.data))
@@ -46,14 +57,13 @@ def _case(
     ours = {DROP_IN: _side(GraphFrame, call)}
     ours |= {NATIVE: _side(sg.Graph, native)} if native else {}
     contenders = [Contender(side, run) for side, run in ours.items()]
+    theirs = _side(graph_frames.frame, call)
+    contenders.append(graph_frames.running(theirs, None, None))
     contenders += [
-        Contender(f"{side}/executors", run, variant=True, mode="executors")
-        for side, run in ours.items()
+        replace(each, name=f"{each.name}/executors", variant=True, mode="executors")
+        for each in contenders
     ]
-    contenders += [
-        graph_frames.running(_side(graph_frames.frame, call), None, variant)
-        for variant in [None, *graph_frames.VARIANTS]
-    ]
+    contenders += [graph_frames.running(theirs, None, each) for each in graph_frames.VARIANTS]
     sizes = Sizes(full=scale, quick=12, warm_up=min(scale - 4, 14))
     targets = [faster(side, PEER, times) for side in ours]
     return Case(name, title + " on R-MAT {size}", rmat, sizes, contenders, targets)

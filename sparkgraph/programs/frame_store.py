@@ -32,7 +32,7 @@ class FrameStore:
     def keep(self, frame: DataFrame, *, replacing: DataFrame | None = None) -> DataFrame:
         """Evaluate a frame once, and give its rows. ``replacing``, a kept one, is then released."""
         old = None if replacing is None else self._find(replacing)
-        kept = self._store.keep(frame, measured=True)
+        self._store.measure(kept := self._store.keep(frame))
         self._kept[id(kept.frame)] = kept
         if old is not None:
             self._store.release(self._kept.pop(id(old.frame)))

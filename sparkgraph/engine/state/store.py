@@ -126,6 +126,15 @@ class Store:
                 self._cache(kept)
         return kept
 
+    def measure(self, kept: Kept) -> None:
+        """Let Spark know the size of a frame that is kept and counted. Few rows take no job."""
+        if kept.rows <= FEW_ROWS:
+            kept.frame = compact(kept.frame, kept.rows).limit(max(1, kept.rows))
+        elif self._places.files is None:
+            with interruptible(), surfacing():
+                self._cache(kept)
+                _no_rows(kept.frame).collect()
+
     def collect(self, frame: Spilling) -> Kept:
         """Evaluate a frame of references. Its rows are the summary, and its ``frame`` is spent."""
         with self._keeping(frame, lambda all_of_it: all_of_it) as kept:
