@@ -15,6 +15,7 @@ from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
 from sparkgraph.patterns.motif import DIRECTION, Step, Variable
+from sparkgraph.session import jvm
 from sparkgraph.values.conversion import column, is_scalar
 
 #: With at most so many edges of integer ids, every task gets their ends, to test for an edge.
@@ -97,8 +98,9 @@ class Tables:
         rows = rows.select(self.ids(named))
         return rows.hint("broadcast") if len(steps) == 1 and self.are_few else rows
 
-    @property
+    @cached_property
     def are_few(self) -> bool:
         """Whether the edges' ends are known to be small enough for every task to get them."""
-        small = self.edge_count is not None and self.edge_count <= BROADCAST_EDGES
+        count = self.edge_count if self.checked else jvm.known_rows(self.edges)
+        small = count is not None and count <= BROADCAST_EDGES
         return small and isinstance(self.edges.schema["src"].dataType, T.IntegralType)

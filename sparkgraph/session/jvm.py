@@ -88,6 +88,15 @@ def physical_plan(frame: DataFrame) -> str:
     return str(frame._jdf.queryExecution().simpleString())
 
 
+def known_rows(frame: DataFrame) -> int | None:
+    """The rows that Spark's statistics give, as for a filled cache. It starts no job."""
+    if gateway(frame.sparkSession) is None:
+        return None
+    # A frame keeps its first plan, which may be older than its cache.
+    rows = frame.alias("rows")._jdf.queryExecution().optimizedPlan().stats().rowCount()
+    return int(str(rows.get())) if rows.isDefined() else None
+
+
 def takes_storage_level(frame: DataFrame) -> bool:
     """Whether this client's ``localCheckpoint`` does. No version number settles that."""
     return "storageLevel" in inspect.signature(frame.localCheckpoint).parameters

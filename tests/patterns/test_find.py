@@ -11,6 +11,7 @@ from pyspark.sql import functions as F
 import sparkgraph as sg
 from sparkgraph.patterns.motif import motifs
 from sparkgraph.session import jvm
+from tests.graphs import jobs_of
 
 EDGES = [(1, 2, 0), (1, 2, 0), (2, 3, 1), (3, 1, 2), (3, 3, 3), (2, 1, 4), (3, 4, 5)]
 VERTICES = {n: n * 10 for n in range(1, 6)}
@@ -112,6 +113,22 @@ def test_a_filter_reaches_the_scans(spark, tmp_path):
     plan = jvm.physical_plan(found)
     assert "EqualTo(name,2)" in plan
     assert "GreaterThan(w,1)" in plan
+
+
+@pytest.mark.classic
+@pytest.mark.oldest
+def test_edges_that_spark_knows_to_be_few_are_broadcast_to_close_a_cycle(spark):
+    edges = spark.range(30).selectExpr("id AS src", "(id + 10) % 30 AS dst").distinct()
+
+    def rings():
+        return sg.patterns.find(spark.range(30), edges, "(a)-[]->(b); (b)-[]->(c); (c)-[]->(a)")
+
+    assert jobs_of(rings) == 0
+    assert "ShuffledHashJoin" in jvm.physical_plan(rings())
+    edges.cache().count()
+    assert "ShuffledHashJoin" not in jvm.physical_plan(rings())
+    assert rings().count() == 30
+    edges.unpersist()
 
 
 def test_wide_columns_come_last_and_only_if_they_are_read(spark):
