@@ -53,12 +53,13 @@ def _side(make: Callable[[DataFrame, DataFrame], Any], call: Call) -> Callable[[
 def _case(
     name: str, title: str, scale: int, times: float, call: Call, native: Call | None = None
 ) -> Case:
-    """Each answer must be that of the first side."""
+    """Each answer must be that of the first side. Motifs suit GraphFrames best with broadcasts."""
     ours = {DROP_IN: _side(GraphFrame, call)}
     ours |= {NATIVE: _side(sg.Graph, native)} if native else {}
     contenders = [Contender(side, run) for side, run in ours.items()]
     theirs = _side(graph_frames.frame, call)
-    contenders.append(graph_frames.running(theirs, None, None))
+    best = graph_frames.running(theirs, None, "broadcast" if name.startswith("motif") else None)
+    contenders.append(replace(best, name=PEER, variant=False))
     contenders += [
         replace(each, name=f"{each.name}/executors", variant=True, mode="executors")
         for each in contenders

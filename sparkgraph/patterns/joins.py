@@ -97,9 +97,9 @@ class Joins:
         for name in sorted(end for end in kept - self._bound if isinstance(end, str)):
             if not tables.checked or len(tables.narrow) > 1:
                 rows = rows.join(tables.vertex(name, tables.narrow), self._flat(name), "inner")
-        if len(kept) == 2 and kept <= self._bound and self._motif.has_long_cycle:
-            # The paths far outnumber the edges, so they are not sorted, and if possible not moved.
-            rows = rows.hint("broadcast" if tables.are_few and not step.name else "shuffle_hash")
+        closes = len(kept) == 2 and kept <= self._bound and self._motif.has_long_cycle
+        if closes and not step.name:  # The paths far outnumber the edges.
+            rows = tables.hashed(rows)
         self._add(rows, kept)
 
     def _edges(self, step: Step) -> DataFrame:

@@ -18,8 +18,8 @@ from sparkgraph.patterns.motif import DIRECTION, Step, Variable
 from sparkgraph.session import jvm
 from sparkgraph.values.conversion import column, is_scalar
 
-#: With at most so many edges of integer ids, every task gets their ends, to test for an edge.
-BROADCAST_EDGES = 2_000_000
+#: A task may hold the integer ends of so many edges in a hash table, to test for an edge.
+TASK_EDGES = 2_000_000
 
 
 @dataclass
@@ -96,11 +96,21 @@ class Tables:
             shared = [id for id in self.ids(step.ends) if id in rows.columns]
             rows = rows.join(self.edge(step, step.ends), shared, "inner")
         rows = rows.select(self.ids(named))
-        return rows.hint("broadcast") if len(steps) == 1 and self.are_few else rows
+        return self.hashed(rows) if len(steps) == 1 else rows
+
+    def hashed(self, edges: DataFrame) -> DataFrame:
+        """Some edges' ends, to be joined without sorting the other side, and at best unmoved.
+
+        A hash table cannot spill, so that takes edges which are known to fit.
+        """
+        return edges if self._join_hint is None else edges.hint(self._join_hint)
 
     @cached_property
-    def are_few(self) -> bool:
-        """Whether the edges' ends are known to be small enough for every task to get them."""
+    def _join_hint(self) -> str | None:
         count = self.edge_count if self.checked else jvm.known_rows(self.edges)
-        small = count is not None and count <= BROADCAST_EDGES
-        return small and isinstance(self.edges.schema["src"].dataType, T.IntegralType)
+        if count is None or not isinstance(self.edges.schema["src"].dataType, T.IntegralType):
+            return None
+        if count <= TASK_EDGES:
+            return "broadcast"
+        tasks = jvm.setting(self.edges.sparkSession, "spark.sql.shuffle.partitions")
+        return "shuffle_hash" if tasks.isdigit() and count <= TASK_EDGES * int(tasks) else None

@@ -9,6 +9,7 @@ import pytest
 from pyspark.sql import functions as F
 
 import sparkgraph as sg
+from sparkgraph.patterns import tables
 from sparkgraph.patterns.motif import motifs
 from sparkgraph.session import jvm
 from tests.graphs import jobs_of
@@ -117,17 +118,21 @@ def test_a_filter_reaches_the_scans(spark, tmp_path):
 
 @pytest.mark.classic
 @pytest.mark.oldest
-def test_edges_that_spark_knows_to_be_few_are_broadcast_to_close_a_cycle(spark):
+@pytest.mark.parametrize("last", ["(c)-[]->(a)", "!(a)-[]->(c)"])
+def test_only_edges_that_are_known_to_fit_are_hashed(spark, monkeypatch, last):
     edges = spark.range(30).selectExpr("id AS src", "(id + 10) % 30 AS dst").distinct()
 
     def rings():
-        return sg.patterns.find(spark.range(30), edges, "(a)-[]->(b); (b)-[]->(c); (c)-[]->(a)")
+        return sg.patterns.find(spark.range(30), edges, f"(a)-[]->(b); (b)-[]->(c); {last}")
 
-    assert jobs_of(rings) == 0
-    assert "ShuffledHashJoin" in jvm.physical_plan(rings())
+    def hashed(room):
+        monkeypatch.setattr(tables, "TASK_EDGES", room)
+        assert rings().count() == 30
+        return set(re.findall(r"strategy=(\w+)", str(rings()._jdf.queryExecution().analyzed())))
+
+    assert (jobs_of(rings), hashed(30)) == (0, set())
     edges.cache().count()
-    assert "ShuffledHashJoin" not in jvm.physical_plan(rings())
-    assert rings().count() == 30
+    assert [hashed(room) for room in (30, 8, 7)] == [{"broadcast"}, {"shuffle_hash"}, set()]
     edges.unpersist()
 
 
