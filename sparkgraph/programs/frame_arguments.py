@@ -56,7 +56,7 @@ def analyzed(make: Callable[[], DataFrame], rule: str) -> DataFrame:
     """A frame made with a user's expression. If Spark refuses that, the error states the rule."""
     try:
         frame = make()
-        _ = frame.schema  # Spark Connect would ask the server only later.
+        _ = frame.select("*").schema  # Spark Connect does not ask the server for a filter's own.
     except AnalysisException as error:
         raise ArgumentError(f"{rule}: {spark_message(error).splitlines()[0]}") from None
     return frame

@@ -78,7 +78,9 @@ def test_seeds_stay_and_spread_as_far_as_edges_lead():
     for step, (graph, twin) in zip([1, 2**33, 2**48] * 5, random_cases(15), strict=True):
         seeds = {id: (10 - number) * step for number, id in enumerate(list(twin)[::6])}
         graph = replace(graph, vertices={id: {"seed": seeds.get(id, 0)} for id in twin})
-        found = by_id(graph.run(label_propagation._program(None, None, seeded=True)).vertices)
+        found = by_id(
+            graph.run(label_propagation._program(None, None, loops=False, seeded=True)).vertices
+        )
         assert found == {id: n or 0 for id, n in by_the_rules(twin, None, seeds=seeds).items()}
 
 

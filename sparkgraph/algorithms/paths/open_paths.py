@@ -131,5 +131,7 @@ def _as_lists(found: Found, steps: pa.Array) -> tuple[pa.Array, pa.Array]:
     first, is_edge = offsets(found.sizes), found.edges >= 0
     return (
         pa.ListArray.from_arrays(first.astype(np.int32), ids),
-        pa.ListArray.from_arrays(offsets(is_edge)[first].astype(np.int32), edges.filter(is_edge)),
+        pa.ListArray.from_arrays(
+            offsets(is_edge)[first].astype(np.int32), edges.filter(pa.array(is_edge))
+        ),
     )
