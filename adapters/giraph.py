@@ -7,17 +7,20 @@ Example:
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from sparkgraph.adapters import generated, tabular, text
+from sparkgraph.adapters import generated, giraph_examples, tabular, text
 from sparkgraph.adapters.giraph_keys import (
+    EXAMPLES_PACKAGE,
     TYPE_KEYS,
     Configuration,
     Tracked,
     boolean,
     descriptions,
+    is_named,
     paths,
     seed,
     setting,
@@ -40,6 +43,7 @@ class Row:
     fixed: Mapping[str, Any] = field(default_factory=dict)
     keys: Mapping[str, tuple[str, Callable[[str], Any]]] = field(default_factory=dict)
     generated: bool = False
+    package: str = PACKAGE
 
     def arguments(self, conf: Configuration) -> dict[str, Any]:
         given = {name: setting(conf, key, read) for key, (name, read) in self.keys.items()}
@@ -68,6 +72,10 @@ def _reversed_pairs(path: Any) -> InputFormat:
     return ReverseEdgeDuplicator(text.EdgePairs(path, id_type="int"))
 
 
+def _example(make: Callable[..., Any], **fixed: Any) -> Row:
+    return Row(make, fixed, package=EXAMPLES_PACKAGE)
+
+
 _DELIMITER = {"output.delimiter": ("delimiter", str)}
 _GIRAPH = {"giraph": True}
 
@@ -90,6 +98,19 @@ VERTEX_INPUTS = {
     "WattsStrogatzVertexInputFormat": _generator(
         generated.WattsStrogatz, "wattsStrogatz.", beta=("beta", float), seed=("seed", seed)
     ),
+    "LongDoubleNullTextInputFormat": _example(giraph_examples.Targets),
+    "LongDoubleDoubleTextInputFormat": _example(giraph_examples.UniformTargets),
+    "LongDoubleFloatTextInputFormat": _example(giraph_examples.WeightedTargets),
+    "NormalizingLongDoubleDoubleTextInputFormat": _example(
+        giraph_examples.WeightedTargets, normalized=True
+    ),
+    "scc.SccLongLongNullTextInputFormat": _example(text.AdjacencyList, value_type="id"),
+    "SimplePageRankComputation$SimplePageRankVertexInputFormat": Row(
+        giraph_examples.Ring,
+        keys={"GeneratedVertexReader.reader_vertices": ("per_split", int)},
+        generated=True,
+        package=EXAMPLES_PACKAGE,
+    ),
 }
 EDGE_INPUTS = {
     "IntNullTextEdgeInputFormat": Row(text.EdgePairs, {"id_type": "int"}),
@@ -105,7 +126,15 @@ VERTEX_OUTPUTS = {
     "JsonBase64VertexOutputFormat": Row(text.JsonBase64Output, keys=TYPE_KEYS),
     "GraphvizOutputFormat": Row(text.GraphvizOutput),
     "SequenceFileVertexOutputFormat": Row(tabular.SequenceFileOutput),
-}
+} | dict.fromkeys(
+    (
+        "SimpleTextVertexOutputFormat",
+        "VertexWithDoubleValueDoubleEdgeTextOutputFormat",
+        "VertexWithDoubleValueNullEdgeTextOutputFormat",
+        "SimplePageRankComputation$SimplePageRankVertexOutputFormat",
+    ),
+    _example(text.IdWithValue, **_GIRAPH),
+)
 EDGE_OUTPUTS = {
     "SrcIdDstIdEdgeValueTextOutputFormat": Row(
         text.EdgeListOutput,
@@ -115,6 +144,31 @@ EDGE_OUTPUTS = {
             "giraph.textoutputformat.reverse": ("reverse", boolean),
         },
     )
+}
+#: Why Giraph's other formats are refused, by a pattern for their names.
+_REFUSED = {
+    r"(Text(Vertex|VertexValue|Edge)Input|Text(Vertex|Edge)Output)Format": (
+        "it is abstract. Subclass the class of that name in sparkgraph.adapters.text, and name "
+        "yours as module:Class"
+    ),
+    r"(AdjacencyListText|Generated)VertexInputFormat": (
+        "it is abstract. Port your subclass to Python, and name it as module:Class"
+    ),
+    r"(HBase|Accumulo)Vertex(In|Out)putFormat": (
+        "it is abstract. Subclass a format of sparkgraph.adapters.hbase or .accumulo, and name "
+        "yours as module:Class"
+    ),
+    r"SequenceFileVertexInputFormat": (
+        "its records are Java objects. Have Giraph write the graph with "
+        "JsonBase64VertexOutputFormat, and read that"
+    ),
+    r"InMemoryVertex(In|Out)putFormat": (
+        "it keeps a graph in Giraph's JVM, for tests. Test with sparkgraph.testing.run"
+    ),
+    r"(BrachaToueg|SimpleSuperstep|AggregatorsTest)[\w$]*Format": (
+        "it belongs to an example that does not run here. Port it to Python, and name it as "
+        "module:Class"
+    ),
 }
 _INPUTS = {"vertex": VERTEX_INPUTS, "edge": EDGE_INPUTS}
 _OUTPUTS = {"vertex": VERTEX_OUTPUTS, "edge": EDGE_OUTPUTS}
@@ -178,12 +232,16 @@ def _codec(conf: Configuration) -> str | None:
 
 
 def _row(table: Mapping[str, Row], name: str, role: str) -> Row:
-    if (row := table.get(name.removeprefix(PACKAGE))) is None:
-        raise ArgumentError(
-            f"{name} is not a {role} format that is known here. Choose from: {', '.join(table)}; "
-            "or port it to Python and name it as module:Class."
-        )
-    return row
+    for short, row in table.items():
+        if is_named(row.package + short, name):
+            return row
+    for pattern, reason in _REFUSED.items():
+        if re.fullmatch(rf"(org\.apache\.giraph\.[a-z.]+)?{pattern}", name):
+            raise ArgumentError(f"{name} cannot be used: {reason}.")
+    raise ArgumentError(
+        f"{name} is not a {role} format that is known here. Choose from: {', '.join(table)}; "
+        "or port it to Python and name it as module:Class."
+    )
 
 
 def _lacking(name: str, key: str) -> Any:

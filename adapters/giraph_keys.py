@@ -11,6 +11,8 @@ from sparkgraph.errors import ArgumentError
 
 Configuration = Mapping[str, Any]
 
+EXAMPLES_PACKAGE = "org.apache.giraph.examples."
+
 _WRITABLES = {"Text": "string"} | {
     f"{kind.title()}Writable": kind
     for kind in ("long", "int", "double", "float", "boolean", "null")
@@ -46,13 +48,18 @@ class Tracked(Mapping[str, Any]):
             )
 
 
+def is_named(java_class: str, given: str) -> bool:
+    """Whether ``given`` is a class's full name, or what follows a dot or a ``$`` in it."""
+    return f".{java_class}".endswith((f".{given}", f"${given}"))
+
+
 def boolean(text: str) -> bool:
     if text.lower() not in ("true", "false"):
         raise ValueError("it is neither true nor false")
     return text.lower() == "true"
 
 
-def _writable(name: str) -> str:
+def writable(name: str) -> str:
     if (kind := _WRITABLES.get(name.removeprefix("org.apache.hadoop.io."))) is None:
         raise ValueError(f"it is none of {', '.join(_WRITABLES)}")
     return kind
@@ -73,9 +80,9 @@ def setting(conf: Configuration, key: str, read: Callable[[str], Any], default: 
 
 
 TYPE_KEYS = {
-    "giraph.vertexIdClass": ("id_type", _writable),
-    "giraph.vertexValueClass": ("value_type", _writable),
-    "giraph.edgeValueClass": ("weight_type", _writable),
+    "giraph.vertexIdClass": ("id_type", writable),
+    "giraph.vertexValueClass": ("value_type", writable),
+    "giraph.edgeValueClass": ("weight_type", writable),
 }
 
 

@@ -5,15 +5,23 @@ from __future__ import annotations
 import argparse
 from typing import Any
 
+from sparkgraph.adapters.giraph_keys import EXAMPLES_PACKAGE, is_named
 from sparkgraph.jobs.algorithms import ALGORITHMS
 from sparkgraph.jobs.parser import Once, Parser, assignment
 
 RUNNER = "org.apache.giraph.GiraphRunner"
-EXAMPLES_PACKAGE = "org.apache.giraph.examples."
 EXAMPLES = (
     "SimpleShortestPathsComputation",
     "ConnectedComponentsComputation",
+    "MaxComputation",
     "SimplePageRankComputation",
+    "PageRankComputation",
+    "RandomWalkWithRestartComputation",
+    "SimpleInDegreeCountComputation",
+    "SimpleOutDegreeCountComputation",
+    "scc.SccComputation",
+    "SimpleTriangleClosingComputation",
+    "IdentityComputation",
 )
 
 FLAGS = {
@@ -26,22 +34,38 @@ FLAGS = {
     "op": ("outputPath", "PATH"),
     "vsd": ("vertexSubDir", "NAME"),
     "esd": ("edgeSubDir", "NAME"),
+    "c": ("combiner", "CLASS"),
+    "mc": ("masterCompute", "CLASS"),
+    "wc": ("workerContext", "CLASS"),
+    "vvf": ("vertexValueFactoryClass", "CLASS"),
+    "ve": ("outEdges", "CLASS"),
+    "cf": ("cacheFile", "PATH"),
 }
-#: These name Java classes. Each example accepts those that leave its result as it is.
-HELPERS = {"c": "combiner", "mc": "masterCompute", "wc": "workerContext"}
+#: The flags for the classes that work with a computation.
+HELPERS = ("c", "mc", "wc", "vvf")
 
-_STORAGE = "the engine chooses how a graph is stored"
-_PYTHON = "write the program in Python, and name it as module:program"
+_PYTHON = "port the computation to Python, and name it as module:Class"
 REFUSED = {
-    "aw": ("aggregatorWriter", "a run's Result holds its aggregates"),
-    "ve": ("outEdges", _STORAGE),
-    "pc": ("partitionClass", _STORAGE),
-    "vvf": ("vertexValueFactoryClass", "a program's initial gives the starting values"),
+    "aw": ("aggregatorWriter", "leave it out; the last aggregates are reported on standard error"),
+    "pc": ("partitionClass", "the engine chooses how a graph is stored"),
     "th": ("typesHolder", _PYTHON),
     "jyc": ("jythonClass", _PYTHON),
-    "cf": ("cacheFile", "pass --files to spark-submit.sh"),
     "yj": ("yarnjars", "pass --jars to spark-submit.sh"),
     "yh": ("yarnheap", "pass --executor-memory to spark-submit.sh"),
+}
+#: The keys that stand for the first argument or for a flag.
+CLASS_KEYS = {
+    "giraph.computationClass": "command",
+    "giraph.messageCombinerClass": "c",
+    "giraph.masterComputeClass": "mc",
+    "giraph.workerContextClass": "wc",
+    "giraph.vertexValueFactoryClass": "vvf",
+    "giraph.outEdgesClass": "ve",
+    "giraph.aggregatorWriterClass": "aw",
+    "giraph.vertexInputFormatClass": "vif",
+    "giraph.edgeInputFormatClass": "eif",
+    "giraph.vertexOutputFormatClass": "vof",
+    "giraph.edgeOutputFormatClass": "eof",
 }
 _NEEDS = {"vip": ["vif"], "eip": ["eif"], "vsd": ["vof"], "esd": ["eof"], "op": ["vof", "eof"]}
 
@@ -51,8 +75,13 @@ def matches(words: list[str]) -> bool:
     if not words or words[0] in (*ALGORITHMS, "recover"):
         return False
     own = {flag for short, (long, _) in FLAGS.items() for flag in (f"-{short}", f"--{long}")}
-    named = words[0] in (*EXAMPLES, "-la", "--listAlgorithms")
-    return named or words[0].startswith("org.apache.giraph.") or not own.isdisjoint(words)
+    named = example_named(words[0]) or words[0] in ("-la", "--listAlgorithms", "-ca", "-D")
+    return bool(named) or words[0].startswith("org.apache.giraph.") or not own.isdisjoint(words)
+
+
+def example_named(name: str) -> str | None:
+    """The entry of ``EXAMPLES`` that a Java name stands for, short or in full."""
+    return next((each for each in EXAMPLES if is_named(EXAMPLES_PACKAGE + each, name)), None)
 
 
 def parse(words: list[str]) -> argparse.Namespace:
@@ -63,6 +92,7 @@ def parse(words: list[str]) -> argparse.Namespace:
         parser.exit()
     if unknown:
         parser.error(f"{' '.join(unknown)} cannot be honoured")
+    _take_class_keys(parser, options)
     for flag, (_, remedy) in REFUSED.items():
         if getattr(options, flag) is not None:
             parser.error(f"-{flag} cannot be honoured: {remedy}")
@@ -76,6 +106,15 @@ def parse(words: list[str]) -> argparse.Namespace:
     if options.w is not None and options.w < 1:
         parser.error(f"-w must be at least 1, not {options.w}")
     return options
+
+
+def _take_class_keys(parser: Parser, options: argparse.Namespace) -> None:
+    for key, name in dict(options.conf).items():
+        if flag := CLASS_KEYS.get(key):
+            given = getattr(options, flag) or name
+            if not (is_named(name, given) or is_named(given, name)):
+                parser.error(f"{key}={name} contradicts {given}: give only one")
+            setattr(options, flag, name)
 
 
 def _parser() -> Parser:
@@ -96,7 +135,7 @@ def _parser() -> Parser:
     parser.add_argument("-D", metavar="K=V", type=lambda t: [assignment(t)], help=one, **pairs)
     add("q", "quiet", action="store_true", help="report only warnings and errors")
     add("la", "listAlgorithms", action="store_true", help="list the computations")
-    for short, long in [*HELPERS.items(), *((s, long) for s, (long, _) in REFUSED.items())]:
+    for short, (long, _) in REFUSED.items():
         add(short, long, help=argparse.SUPPRESS)
     return parser
 

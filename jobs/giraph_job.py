@@ -3,88 +3,133 @@
 from __future__ import annotations
 
 from argparse import Namespace
-from dataclasses import replace
-from typing import Any
 
-from pyspark.sql import DataFrame, SparkSession
-from pyspark.sql import functions as F
-from pyspark.sql.types import IntegralType, NumericType, StringType
+from pyspark.sql import DataFrame
+from pyspark.sql.types import IntegralType
 
 from sparkgraph.adapters import giraph
-from sparkgraph.adapters.giraph_keys import TYPE_KEYS, Tracked, setting
+from sparkgraph.adapters.giraph_keys import TYPE_KEYS, Tracked, boolean, is_named, setting, writable
 from sparkgraph.errors import ArgumentError
-from sparkgraph.graph import Graph
-from sparkgraph.io.inputs import InputContext, InputFormat, Reading
+from sparkgraph.io.inputs import InputFormat
 from sparkgraph.io.output import OutputFormat
-from sparkgraph.io.read import load as load_input
-from sparkgraph.io.read import read_graph
 from sparkgraph.io.wrappers import Filtered
-from sparkgraph.jobs.giraph_arguments import EXAMPLES_PACKAGE, HELPERS
-from sparkgraph.jobs.giraph_examples import EXAMPLES, Example
+from sparkgraph.jobs import giraph_own_code
+from sparkgraph.jobs.giraph_arguments import CLASS_KEYS, HELPERS, example_named
+from sparkgraph.jobs.giraph_examples import EXAMPLES
+from sparkgraph.jobs.giraph_examples.base import Example, Setup
+from sparkgraph.jobs.giraph_graph import Default, Loader
+from sparkgraph.jobs.giraph_own_code import Work
 from sparkgraph.jobs.job import Job
-from sparkgraph.jobs.keywords import Call
 from sparkgraph.jobs.messages import say
-from sparkgraph.jobs.user_code import load, load_algorithm, load_format
+from sparkgraph.jobs.user_code import load
 from sparkgraph.settings import Settings
 
-LIMIT_KEY = "giraph.maxNumberOfSupersteps"
-
 #: Keys that are accepted with these values, which ask for nothing that does not happen anyway.
-HARMLESS = {
-    "giraph.SplitMasterWorker": ("true", "false"),
-    "giraph.checkpointFrequency": ("0",),
-    "giraph.createEdgeSourceVertices": ("true",),
-    "giraph.vertex.resolver.create.on.msgs": ("true",),
-}
+HARMLESS = {"giraph.SplitMasterWorker": ("true", "false"), "giraph.checkpointFrequency": ("0",)}
+
+#: Giraph's edge stores that keep parallel edges, as the engine does. They differ only in memory.
+LIST_EDGES = (
+    *("ByteArrayEdges", "BigDataByteArrayEdges", "ArrayListEdges", "HashMultimapEdges"),
+    *("IntNullArrayEdges", "LongNullArrayEdges", "LongDoubleArrayEdges"),
+    *("IdAndNullArrayEdges", "IdAndValueArrayEdges"),
+)
 
 
 def plan(options: Namespace) -> Job:
     """Everything that can be checked without Spark is checked here."""
-    example = _example(options)
-    flags = {"giraph.vertex.output.subdir": options.vsd, "giraph.edge.output.subdir": options.esd}
-    types = dict(zip(TYPE_KEYS, example.writables, strict=True)) if example else {}
-    conf = Tracked(types | dict(options.conf) | {k: v for k, v in flags.items() if v})
+    example = EXAMPLES.get(example_named(options.command) or "")
+    conf = _configuration(options, example)
     workers = options.w or 1
     vertices = _inputs("vertex", options.vif, options.vip, conf, workers)
     edges = _inputs("edge", options.eif, options.eip, conf, workers)
     names = {"vertex": options.vof, "edge": options.eof}
     path = options.op or (conf.get("mapred.output.dir") if options.vof or options.eof else None)
     outputs = [_output(kind, name, path, conf) for kind, name in names.items() if name]
+    create_sources = setting(conf, "giraph.createEdgeSourceVertices", boolean, True)
+    if not (create_sources or vertices):
+        raise ArgumentError(
+            "giraph.createEdgeSourceVertices=false would drop every edge, since no input lists "
+            "vertices. Add one with -vif, or leave the key out."
+        )
+    settings = Settings(
+        blocks=options.w, checkpoint=_checkpoint(conf), progress=False if options.q else None
+    )
+    work = _work(options, example, conf)
+    conf.require_all_read()
+    report = (lambda _: None) if options.q else say
+    loader = Loader(vertices, edges, work.default, work.columns, create_sources, settings, report)
+    return Job(loader.read, work.run, outputs, path, report=report)
+
+
+def _configuration(options: Namespace, example: Example | None) -> Tracked:
+    """The keys, with those marked as read that are honoured without anything being done."""
+    flags = {"giraph.vertex.output.subdir": options.vsd, "giraph.edge.output.subdir": options.esd}
+    types = dict(zip(TYPE_KEYS, example.writables if example else (), strict=False))
+    conf = Tracked(types | dict(options.conf) | {k: v for k, v in flags.items() if v})
     conf.read |= {key for key, value in types.items() if conf.given[key].endswith(value)}
     conf.read |= {k for k, values in HARMLESS.items() if conf.given.get(k, "").lower() in values}
-    limit = setting(conf, LIMIT_KEY, _supersteps)
-    compute = example.configured(conf, limit) if example else _users(options.command, conf, limit)
-    checkpoint = _checkpoint(conf)
-    conf.require_all_read()
-    settings = Settings(
-        blocks=options.w, checkpoint=checkpoint, progress=False if options.q else None
+    conf.read |= CLASS_KEYS.keys()
+    resolver = conf.get("giraph.vertexResolverClass")
+    if resolver and not is_named("org.apache.giraph.graph.DefaultVertexResolver", resolver):
+        raise ArgumentError(
+            f"giraph.vertexResolverClass={resolver} cannot be honoured: requests are always "
+            "resolved as by DefaultVertexResolver. To keep messages from creating vertices, set "
+            "giraph.vertex.resolver.create.on.msgs=false."
+        )
+    if options.ve and options.ve.removeprefix("org.apache.giraph.edge.") not in LIST_EDGES:
+        raise ArgumentError(
+            f"-ve {options.ve} cannot be honoured: parallel edges are always kept, as by "
+            "ByteArrayEdges. Leave it out. For one edge to each target, list each once, and call "
+            "remove_edges before add_edge."
+        )
+    return conf
+
+
+def _work(options: Namespace, example: Example | None, conf: Tracked) -> Work:
+    setup = Setup(
+        conf,
+        setting(conf, giraph_own_code.LIMIT_KEY, _limit),
+        setting(conf, giraph_own_code.CREATE_KEY, boolean, True),
+        options.cf,
     )
-    report = (lambda _: None) if options.q else say
-
-    def read(spark: SparkSession) -> Graph:
-        inputs: dict[str, Any] = {
-            "vertices": [_Listed(v) for v in vertices] or None,
-            "edges": edges or None,
-        }
-        with read_graph(spark, **inputs, missing="create", settings=settings, report=report) as raw:
-            return _with_values(raw, example)
-
-    return Job(read, compute, outputs, path, report=report)
-
-
-def _example(options: Namespace) -> Example | None:
-    example = EXAMPLES.get(options.command.removeprefix(EXAMPLES_PACKAGE))
-    if example is None and ":" not in options.command:
+    if options.cf and not (example and example.reads_cache_file):
+        raise ArgumentError(
+            "-cf cannot be honoured: only RandomWalkWithRestartComputation reads such a file. For "
+            "your own, name it in a -ca key, and read it in a worker context's pre_application."
+        )
+    if example:
+        work = _example(options, example, setup)
+    elif ":" in options.command:
+        work = giraph_own_code.work(options, setup, conf)
+    else:
         raise ArgumentError(
             f"{options.command} cannot be run: Java computations must be ported. Choose from: "
-            f"{', '.join(EXAMPLES)}; or name your own as module:program."
+            f"{', '.join(EXAMPLES)}; or name your own as module:Class."
         )
+    if setup.limit == 0:  # No superstep runs, so the input is the result.
+        identity = EXAMPLES["IdentityComputation"]
+        return Work(work.default, identity.vertices, identity.configured(setup))
+    return work
+
+
+def _example(options: Namespace, example: Example, setup: Setup) -> Work:
     for flag in HELPERS:
-        given, own = getattr(options, flag), example.helpers.get(flag) if example else None
-        if given is not None and not (own and f".{own}".endswith(f".{given}")):
-            remedy = f"only {own} is known" if own else "a program has its own combine and until"
-            raise ArgumentError(f"-{flag} {given} cannot be honoured: {remedy}.")
-    return example
+        given, own = getattr(options, flag), example.helpers.get(flag)
+        if given is not None and not (own and is_named(own, given)):
+            remedy = f"it is run with {own}" if own else "it is run without one"
+            quote = " In a shell, put a name with a $ in single quotes." * ("$" in (own or ""))
+            raise ArgumentError(
+                f"-{flag} {given} cannot be honoured for {options.command}: {remedy}.{quote}"
+            )
+
+    def columns(vertices: DataFrame, edges: DataFrame) -> DataFrame:
+        kind = vertices.schema["id"].dataType
+        if example.writables and not isinstance(kind, IntegralType):
+            raise ArgumentError(f"Giraph's examples need integer ids, not {kind.typeName()}s.")
+        return example.vertices(vertices, edges)
+
+    default = Default(writable(example.writables[1]) if example.writables else None)
+    return Work(default, columns, example.configured(setup))
 
 
 def _inputs(
@@ -93,7 +138,7 @@ def _inputs(
     if name is None:
         return []
     if ":" in name:
-        found = [_own_format(name, "input", path, conf)]
+        found = [giraph_own_code.own_format(name, "input", path, conf)]
     else:
         found = giraph.input_formats(kind, name, path, conf, workers=workers)
     drop = setting(conf, f"giraph.{kind}InputFilterClass", str)
@@ -104,39 +149,10 @@ def _output(kind: str, name: str, path: str | None, conf: Tracked) -> OutputForm
     if ":" in name:
         subdirectory = conf.get(f"giraph.{kind}.output.subdir")
         extra = {"subdirectory": subdirectory} if subdirectory else {}
-        return _own_format(name, "output", path, conf, **extra)
+        return giraph_own_code.own_format(name, "output", path, conf, **extra)
     if path is None:
         raise ArgumentError(f"{name} needs an output path. Give it with -op.")
     return giraph.output_format(kind, name, path, conf)
-
-
-def _own_format(name: str, role: str, path: str | None, conf: Tracked, **extra: str) -> Any:
-    leading = [] if path is None else [path]
-    call = Call(role, load_format(name, role), len(leading), extra)
-    if "conf" in call.parameters:
-        call.keywords["conf"] = conf
-    _configure(call, name, conf)
-    return call(*leading)
-
-
-def _users(name: str, conf: Tracked, limit: int | None) -> Any:
-    """A user's program or function. One that takes any keyword gets the keys that are left."""
-    call = Call("algorithm", load_algorithm(name), leading=1)
-    if limit is not None:
-        if "iterations" not in call.parameters:
-            raise ArgumentError(f"{LIMIT_KEY} cannot be honoured: {name} takes no iterations=.")
-        call.keywords["iterations"] = limit
-    for key in conf.unread() if call.is_open else ():
-        if not key.startswith(("giraph.", "mapred.", "mapreduce.")):
-            call.set(key, conf[key])
-    _configure(call, name, conf)
-    return call
-
-
-def _configure(call: Call, name: str, conf: Tracked) -> None:
-    for key in call.parameters.keys() & conf.given.keys():
-        call.set(key, conf[key])
-    call.require_complete(name)
 
 
 def _checkpoint(conf: Tracked) -> str | None:
@@ -145,37 +161,8 @@ def _checkpoint(conf: Tracked) -> str | None:
     return directory if directory and setting(conf, "giraph.checkpointFrequency", int, 1) else None
 
 
-def _supersteps(text: str) -> int | None:
-    """Giraph counts its superstep 0, and takes its default, 1, for no limit."""
-    if int(text) < 1:
-        raise ValueError("it is less than 1")
-    return int(text) - 1 or None
-
-
-class _Listed(InputFormat):
-    """Marks the vertices of an input, to tell them from those that only edges name."""
-
-    def __init__(self, source: InputFormat) -> None:
-        self.source = source
-
-    def load(self, context: InputContext) -> Reading:
-        reading = load_input(self.source, context)
-        return replace(reading, frame=reading.frame.withColumn("listed", F.lit(True)))
-
-
-def _with_values(raw: Graph, example: Example | None) -> Graph:
-    """The graph with Giraph's default, 0 or the empty text, for each value that is absent."""
-    vertices: DataFrame = raw.vertices
-    listed = F.col("listed").isNotNull() if "listed" in vertices.columns else F.lit(False)
-    vertices = vertices.withColumn("listed", listed)
-    if "value" not in vertices.columns:
-        vertices = vertices.withColumn("value", F.lit(0))
-    elif isinstance(kind := vertices.schema["value"].dataType, NumericType | StringType):
-        vertices = vertices.fillna({"value": "" if isinstance(kind, StringType) else 0})
-    if example is None:
-        vertices = vertices.drop("listed")
-    elif isinstance(raw.id_type, IntegralType):
-        vertices = example.vertices(vertices, raw.edges)
-    else:
-        raise ArgumentError(f"Giraph's examples need integer ids, not {raw.id_type.typeName()}s.")
-    return Graph(vertices, raw.edges, directed=raw.directed, settings=raw.settings)
+def _limit(text: str) -> int | None:
+    """Giraph takes its default, 1, for no limit."""
+    if int(text) < 0:
+        raise ValueError("it is less than 0")
+    return None if int(text) == 1 else int(text)

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from tests.conftest import ROOT
+from tests.servers.process import QUICK_JVM
 
 FERRIES = ROOT / "examples" / "ferries.csv"
 SPARKGRAPH = [sys.executable, "-m", "sparkgraph.jobs"]
@@ -49,7 +50,8 @@ def source_modules():
 
 def environment(**variables):
     """For a process that knows nothing of the tests' session. None unsets a variable."""
-    merged = {k: v for k, v in os.environ.items() if "SPARK" not in k} | variables
+    merged = {k: v for k, v in os.environ.items() if "SPARK" not in k}
+    merged |= {"SPARK_SUBMIT_OPTS": " ".join(QUICK_JVM), **variables}
     return {name: str(value) for name, value in merged.items() if value is not None}
 
 

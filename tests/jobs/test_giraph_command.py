@@ -6,14 +6,17 @@ import re
 
 import pytest
 
-from sparkgraph import ArgumentError, Graph, read_graph, write
+from sparkgraph import ArgumentError, Graph, InputError, read_graph, write
 from sparkgraph.adapters import giraph
 from sparkgraph.io.read import read_edges, read_vertices
 from sparkgraph.jobs import giraph_arguments, giraph_examples
+from sparkgraph.jobs.giraph_examples import ranking
 from tests.conftest import ROOT
 from tests.jobs.helpers import written
 
 PATHS = "SimpleShortestPathsComputation -vif JsonLongDoubleFloatDoubleVertexInputFormat -vip graph"
+PAIRS = "-eif IntNullTextEdgeInputFormat -eip edges"
+WALK = "RandomWalkWithRestartComputation -vif LongDoubleDoubleTextInputFormat -vip graph"
 RANDOM = "giraph.pseudoRandomInputFormat."
 FIVE = {f"{RANDOM}aggregateVertices": 5, f"{RANDOM}edgesPerVertex": 2}
 BASE64 = '{"vertexId":"AAAAAAAAAAE=","vertexValue":"P+AAAAAAAAA=","edgeArray":["AAAAAAAAAAI/wAAA"]}'
@@ -36,14 +39,29 @@ FLOAT_EDGES = {"giraph.edgeValueClass": "org.apache.hadoop.io.FloatWritable"}
         (f"{PATHS} -ca giraph.vertexIdClass=Text", "giraph.vertexIdClass=Text cannot be"),
         (f"{PATHS} -ca output.delimiter=:", "output.delimiter=: cannot be"),
         (f"{PATHS} -ca SimpleShortestPathsVertex.sourceId=one", "sourceId cannot be 'one'"),
-        (f"{PATHS} -ca giraph.maxNumberOfSupersteps=0", "less than 1"),
+        (f"{PATHS} -ca giraph.maxNumberOfSupersteps=-1", "less than 0"),
+        (f"{PATHS} -ca giraph.masterComputeClass=a.B", "-mc a.B cannot be"),
+        (f"{PATHS} -ca giraph.computationClass=MaxComputation", "contradicts SimpleShortest"),
+        (f"{PATHS} -ca giraph.vertexResolverClass=a.B", "as by DefaultVertexResolver"),
+        (f"{PATHS} -ve HashMapEdges", "parallel edges are always kept"),
+        (f"{PATHS} -vvf a.B", "-vvf a.B cannot be"),
+        (f"{PATHS} -cf sources", "only RandomWalkWithRestartComputation"),
+        (f"{WALK}", "needs its sources in one way"),
+        (f"{WALK} -cf sources -ca {ranking.SOURCE_KEY}=1", "needs its sources in one way"),
+        (f"{WALK} -ca {ranking.TELEPORTATION_KEY}=15", "not from 0 to 1"),
+        (f"{WALK} -ca {ranking.SUPERSTEPS_KEY}=0", "less than 1"),
+        (f"SccComputation {PAIRS} -ca giraph.maxNumberOfSupersteps=9", "always to the end"),
+        (f"MaxComputation {PAIRS} -ca giraph.createEdgeSourceVertices=false", "drop every edge"),
+        (f"SimplePageRankComputation {PAIRS} -mc SimplePageRankComputation", "single quotes"),
+        ("MaxComputation -vif SequenceFileVertexInputFormat -vip g", "are Java objects"),
+        (f"MaxComputation -vif {giraph.PACKAGE}TextVertexInputFormat -vip g", "it is abstract"),
         (f"{PATHS} -ca a=1,b", "'b' is not KEY=VALUE"),
         (f"{PATHS} -w 0", "-w must be"),
         (f"{PATHS} -vip more", "-vip is given twice"),
         (f"{PATHS} -eip edges", "-eip needs -eif"),
         (f"{PATHS} -op out", "-op needs -vof or -eof"),
         (f"{PATHS} -vof IdWithValueTextOutputFormat", "Give it with -op"),
-        (f"{PATHS} -vof InMemoryVertexOutputFormat -op out", "InMemoryVertexOutputFormat is not"),
+        (f"{PATHS} -vof InMemoryVertexOutputFormat -op out", "sparkgraph.testing.run"),
         (f"{PATHS} -eof IdWithValueTextOutputFormat -op out", "SrcIdDstIdEdgeValueText"),
         (f"{PATHS} -eif com.acme.IntNullTextEdgeInputFormat -eip e", "com.acme."),
         (f"{PATHS} -eif IntNullTextEdgeInputFormat", "needs an input path"),
@@ -67,7 +85,12 @@ def test_the_manual_has_every_class_and_key():
     manual = (ROOT / "docs" / "giraph.md").read_text()
     tables = giraph.VERTEX_INPUTS | giraph.EDGE_INPUTS | giraph.VERTEX_OUTPUTS | giraph.EDGE_OUTPUTS
     keys = [key.rpartition(".")[2] for row in tables.values() for key in row.keys]
-    assert [name for name in [*tables, *keys] if name not in manual] == []
+    keys += [key.rpartition(".")[2] for key in giraph_arguments.CLASS_KEYS]
+    helpers = [name for row in giraph_examples.EXAMPLES.values() for name in row.helpers.values()]
+    classes = [
+        re.split(r"[.$]", name)[-1] for name in [*tables, *helpers, *giraph_examples.EXAMPLES]
+    ]
+    assert [name for name in [*classes, *keys] if name not in manual] == []
 
 
 def plain(value):
@@ -119,6 +142,26 @@ VERTICES = {
         [0, 0.730968, [[3, 0.309051], [0, 0.333218]]],
     ),
     "PseudoRandomIntNullVertexInputFormat": (None, FIVE, "int float int", [0, 1, [[3], [2]]]),
+    "LongDoubleNullTextInputFormat": ("7 2", {}, "bigint double bigint", [7, 0, [[2]]]),
+    "LongDoubleDoubleTextInputFormat": (
+        "7 2 3 2\n8",
+        {},
+        "bigint double bigint double",
+        [7, 0, [[2, 0.333333], [3, 0.333333], [2, 0.333333]]],
+    ),
+    "LongDoubleFloatTextInputFormat": (
+        "7\t2:0.5 3:4",
+        {},
+        "bigint double bigint float",
+        [7, 0, [[2, 0.5], [3, 4]]],
+    ),
+    "NormalizingLongDoubleDoubleTextInputFormat": (
+        "7 2:1 3:3\n8",
+        {},
+        "bigint double bigint double",
+        [7, 0, [[2, 0.25], [3, 0.75]]],
+    ),
+    "scc.SccLongLongNullTextInputFormat": ("7 2", {}, "bigint bigint bigint", [7, 7, [[2]]]),
 }
 EDGES = {
     "IntNullTextEdgeInputFormat": ("1 2 9", {}, [[1, 2]]),
@@ -137,7 +180,8 @@ def saved(tmp_path, line, name="graph"):
 @pytest.mark.parametrize("name", VERTICES)
 def test_vertex_input_classes(spark, tmp_path, name):
     line, conf, types, first = VERTICES[name]
-    formats = giraph.input_formats("vertex", giraph.PACKAGE + name, saved(tmp_path, line), conf)
+    full_name = giraph.VERTEX_INPUTS[name].package + name
+    formats = giraph.input_formats("vertex", full_name, saved(tmp_path, line), conf)
     frame = read_vertices(spark, *formats)
     assert re.findall(r":(?!array)(\w+)", frame.schema.simpleString()) == types.split()
     assert plain(frame.collect()[0]) == first
@@ -148,6 +192,18 @@ def test_edge_input_classes(spark, tmp_path, name):
     line, conf, first = EDGES[name]
     frame = read_edges(spark, *giraph.input_formats("edge", name, saved(tmp_path, line), conf))
     assert plain(frame.collect()[:2]) == first
+
+
+@pytest.mark.connect
+@pytest.mark.oldest
+def test_weights_are_scaled_in_32_bits_and_bad_ones_are_named(spark, tmp_path):
+    def read(line):
+        name = "NormalizingLongDoubleDoubleTextInputFormat"
+        return read_edges(spark, *giraph.input_formats("vertex", name, saved(tmp_path, line)))
+
+    assert [edge.weight for edge in read("1 2:16777216 3:1 4:1").collect()] == [1, 2**-24, 2**-24]
+    with pytest.raises(InputError, match=r'"2" is not target:weight.*3 of 4 lines'):
+        read("1 2 3\n2 3:x\n3 1:1\n4 1:2 3:-2")
 
 
 def test_watts_strogatz_takes_its_keys():

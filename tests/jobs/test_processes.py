@@ -16,7 +16,7 @@ import pytest
 from sparkgraph.session import machine
 from tests.conftest import ROOT
 from tests.jobs.helpers import FERRIES, SPARKGRAPH, environment, process, source_modules, written
-from tests.servers.process import HOST, QUICK_JVM, end, wait_for
+from tests.servers.process import HOST, end, wait_for
 from tests.servers.standalone import SPARK_HOME
 
 SUBMIT = ROOT / "scripts" / "submit.py"
@@ -123,9 +123,7 @@ def test_ctrl_c_ends_a_write_and_leaves_nothing(start, tmp_path):
         job = subprocess.Popen(
             [*start, "mine:stuck", "--edges", FERRIES, "--output", "out/ids"],
             cwd=tmp_path,
-            env=environment(
-                **variables, SPARK_LOCAL_IP=HOST, SPARK_SUBMIT_OPTS=" ".join(QUICK_JVM)
-            ),
+            env=environment(**variables, SPARK_LOCAL_IP=HOST),
             stderr=errors,
             start_new_session=True,
             preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
