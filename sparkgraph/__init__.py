@@ -10,6 +10,7 @@ from sparkgraph import requirements
 
 if TYPE_CHECKING:
     from sparkgraph import gelly as gelly
+    from sparkgraph import giraph as giraph
     from sparkgraph import patterns as patterns
     from sparkgraph import testing as testing
     from sparkgraph.adapters.by_location import read_graph as read_graph
@@ -83,6 +84,12 @@ if TYPE_CHECKING:
     from sparkgraph.programs.aggregators import Sum as Sum
     from sparkgraph.programs.arrays.program import ArrayProgram as ArrayProgram
     from sparkgraph.programs.base import Message as Message
+    from sparkgraph.programs.classes.computations.computation import Computation as Computation
+    from sparkgraph.programs.classes.computations.computation import WorkerContext as WorkerContext
+    from sparkgraph.programs.classes.computations.master import MasterCompute as MasterCompute
+    from sparkgraph.programs.classes.computations.program import VertexCentric as VertexCentric
+    from sparkgraph.programs.classes.computations.reducers import MessageCombiner as MessageCombiner
+    from sparkgraph.programs.classes.computations.reducers import ReduceOperation as ReduceOperation
     from sparkgraph.programs.classes.functions import Edge as Edge
     from sparkgraph.programs.classes.functions import GatherFunction as GatherFunction
     from sparkgraph.programs.classes.functions import ScatterFunction as ScatterFunction
@@ -122,6 +129,10 @@ _EXPORTS = {
     "programs.aggregators": "Aggregator And Max Min Or Sum",
     "programs.arrays.program": "ArrayProgram",
     "programs.base": "Message",
+    "programs.classes.computations.computation": "Computation WorkerContext",
+    "programs.classes.computations.master": "MasterCompute",
+    "programs.classes.computations.program": "VertexCentric",
+    "programs.classes.computations.reducers": "MessageCombiner ReduceOperation",
     "programs.classes.program": "ScatterGather",
     "programs.columns": "Program",
     "programs.classes.functions": "Edge GatherFunction ScatterFunction Vertex",
@@ -129,7 +140,7 @@ _EXPORTS = {
     "result": "Result Superstep",
     "settings": "Settings",
 }
-_MODULES = ("gelly", "patterns", "testing")
+_MODULES = ("gelly", "giraph", "patterns", "testing")
 _HOMES = {name: module for module, names in _EXPORTS.items() for name in names.split()}
 
 __all__ = sorted(_HOMES)

@@ -57,6 +57,12 @@ class Rules:
         given = [limit for limit in (self.supersteps, self.max_supersteps) if limit is not None]
         return min(given, default=vertex_count + SPARE_SUPERSTEPS)
 
+    def accept(self, result: Result[T]) -> Result[T]:
+        """The result, unless a limit cut it short that was not asked for with ``supersteps``."""
+        if not result.converged and result.supersteps != self.supersteps:
+            raise NotConverged(result)
+        return result
+
     @property
     def ends_when_quiet(self) -> bool:
         """Where all vertices stay active, a quiet superstep does not overrule a stated end."""
@@ -84,9 +90,7 @@ class Progress:
     def result(self, vertices: T, rules: Rules) -> Result[T]:
         """The result of a finished run. Raises NotConverged if it was cut short."""
         result = Result(vertices, self.count, self.converged, self.totals, tuple(self.history))
-        if not self.converged and self.count != rules.supersteps:
-            raise NotConverged(result)
-        return result
+        return rules.accept(result)
 
 
 def begin(steps: Supersteps, rules: Rules) -> Progress:
@@ -148,5 +152,6 @@ def during(phase: str, superstep: int | None = None) -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        note(error, f"Raised in {phase}" + (f", in superstep {superstep}." if superstep else "."))
+        when = "" if superstep is None else f", in superstep {superstep}"
+        note(error, f"Raised in {phase}{when}.")
         raise

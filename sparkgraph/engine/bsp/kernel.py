@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -13,7 +14,7 @@ from pyspark.sql.types import StructType
 
 from sparkgraph.engine.blocks.block import Block
 from sparkgraph.engine.blocks.view import View
-from sparkgraph.engine.loop import Totals
+from sparkgraph.engine.loop import Totals, during
 from sparkgraph.errors import ProgramError
 
 #: The state that a run keeps for one block. Only its kernel looks inside.
@@ -80,6 +81,10 @@ class Kernel(ABC):
     def needs_block(self, step: Step | None) -> bool:
         """Whether a task reads the block. ``step`` is that of its gather, if it has one."""
         return True
+
+    def during(self, phase: str, superstep: int) -> AbstractContextManager[None]:
+        """Notes on an error where it was raised, in the words and numbers of the kernel's model."""
+        return during(phase, superstep)
 
     @abstractmethod
     def start(self, block: Block) -> Gathered: ...

@@ -32,6 +32,12 @@ FEW_BLOCKS = 32
 
 
 def run(inputs: Inputs, kernel: Kernel, rules: Rules) -> Result[DataFrame]:
+    progress, vertices = complete(inputs, kernel, rules)
+    return progress.result(vertices, rules)
+
+
+def complete(inputs: Inputs, kernel: Kernel, rules: Rules) -> tuple[Progress, DataFrame]:
+    """Run until the program ends or meets a limit. Give how far it came, and the blocks' rows."""
     freeze((kernel, rules), "The program")  # It should fail before the graph is read.
     view = kernel.view
     describe("reading the graph")
@@ -44,8 +50,7 @@ def run(inputs: Inputs, kernel: Kernel, rules: Rules) -> Result[DataFrame]:
         pickled = freeze((kernel, rules), "The program")
         try:
             attempt = partial(_attempt, inputs, plan, kernel, rules, pickled, checkpoints)
-            progress, vertices = checkpoints.persevere(attempt)
-            return progress.result(vertices, rules)
+            return checkpoints.persevere(attempt)
         except WiderThanPlanned as wider:
             [kernel.mirror_bytes] = wider.args
             plan = BlockPlan.of(inputs, kernel)

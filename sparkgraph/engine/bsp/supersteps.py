@@ -11,7 +11,7 @@ from sparkgraph.engine.bsp import results
 from sparkgraph.engine.bsp.kernel import Kernel, Step
 from sparkgraph.engine.bsp.results import Finished
 from sparkgraph.engine.bsp.tasks import SuperstepTask
-from sparkgraph.engine.loop import Totals, during
+from sparkgraph.engine.loop import Totals
 from sparkgraph.engine.shuffle.exchange import Exchange
 from sparkgraph.engine.shuffle.records import Kind
 from sparkgraph.engine.shuffle.stages import Output
@@ -62,9 +62,9 @@ class BlockSupersteps:
         """A lone block is in this process, and gathers its own messages with no stage between."""
         [record] = self.output.records.select(kind=[Kind.STATE]).entries
         block = self._lone
-        with during("scatter", step.number):
+        with self._kernel.during("scatter", step.number):
             sent = self._kernel.scatter(block, record.value, step)
-        with during("gather", step.number):
+        with self._kernel.during("gather", step.number):
             made = self._kernel.gather(block, record.value, list(sent.messages.values()), step)
         self.output.records.entries[:] = [record._replace(value=made.state)]
         return made.changed, self._kernel.merge([sent.partials, made.partials])

@@ -87,7 +87,7 @@ class SuperstepTask:
     ) -> State:
         batches, step = list(inbox.pop(Kind.MESSAGES, {}).values()), self.gather
         if step is not None and step.hubs:
-            with during("scatter", step.number):
+            with kernel.during("scatter", step.number):
                 late = kernel.scatter(block, None, step).messages
             if late.keys() - {block.number}:
                 report.stalled = True
@@ -97,7 +97,7 @@ class SuperstepTask:
             with during("initial"):
                 state = (made := kernel.start(block)).state
         if step is not None:
-            with during("gather", step.number):
+            with kernel.during("gather", step.number):
                 made = kernel.gather(block, state, batches, step)
         report.changed, report.gather_partials, report.hubs = made.changed, made.partials, made.hubs
         return made.state
@@ -107,12 +107,12 @@ class SuperstepTask:
     ) -> dict[int, Any]:
         sent = Scattered({})
         if self.scatter is not None:
-            with during("scatter", self.scatter.number):
+            with kernel.during("scatter", self.scatter.number):
                 sent = kernel.scatter(block, state, self.scatter)
         elif self.ahead is not None:
             unknown = _Unknown(kernel.merge([]))
             try:
-                with during("scatter", self.ahead):
+                with kernel.during("scatter", self.ahead):
                     sent = kernel.scatter(block, state, Step(self.ahead, unknown))
             except _TooEarly:
                 pass

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import copy
 from abc import ABC, abstractmethod
 from collections import namedtuple
 from collections.abc import Callable, Mapping, Sequence
@@ -10,17 +9,14 @@ from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
 
 from sparkgraph.arguments import listing
-from sparkgraph.engine.blocks.block import Block
 from sparkgraph.engine.bsp.kernel import Step
 from sparkgraph.errors import ProgramError
-from sparkgraph.programs.aggregators import Aggregator
+from sparkgraph.programs.classes.context import ATOMS, Accumulator, BlockContext, isolate
 
 Id = TypeVar("Id")
 Value = TypeVar("Value")
 EdgeValue = TypeVar("EdgeValue")
 Sent = TypeVar("Sent")
-
-ATOMS = frozenset({int, float, bool, str, bytes, type(None)})
 
 
 @dataclass(slots=True)
@@ -41,66 +37,19 @@ class Edge(namedtuple("Edge", "source target value neighbor"), Generic[Id, EdgeV
     neighbor: Id
 
 
-class Accumulator:
-    """One block's partial value of an aggregator in the current superstep."""
-
-    def __init__(self, aggregator: Aggregator) -> None:
-        self._merge, self._value = aggregator.merge, aggregator.fold([])
-
-    def aggregate(self, value: Any) -> None:
-        """Contribute a value. None contributes nothing."""
-        if value is not None:
-            value = isolate(value)
-            self._value = value if self._value is None else self._merge(self._value, value)
-
-    def get_aggregate(self) -> Any:
-        """What this block has contributed so far in this phase."""
-        return self._value
-
-
-def isolate(value: Value) -> Value:
-    """A copy of a value, or the value itself if it is immutable."""
-    kind: type[Any] = type(value)
-    if kind in ATOMS:
-        return value
-    if kind in (tuple, frozenset, list, set) and ATOMS.issuperset(map(type, value)):  # type: ignore[call-overload]
-        return copy.copy(value)
-    return copy.deepcopy(value)
-
-
 @dataclass(slots=True)
-class Context:
+class Context(BlockContext):
     """What a scatter or gather function can read, and what it has sent or set, on one block."""
 
-    block: Block
     vertex_count: int
     step: Step
     direction: str
     accumulators: dict[str, Accumulator]
     broadcast_sets: Mapping[str, Sequence[Any]]
     edges_of: Callable[[int], list[Edge[Any, Any]]] | None = None
-    #: The index of the current vertex, or None in a hook.
-    vertex: int | None = None
-    #: Messages for all neighbours with their senders, and single ones with their targets.
-    senders: list[int] = field(default_factory=list)
-    to_all: list[Any] = field(default_factory=list)
-    targets: list[Any] = field(default_factory=list)
-    to_one: list[Any] = field(default_factory=list)
-    mutable: bool = False
     new_values: dict[int, Any] = field(default_factory=dict)
     #: This copy's own copies of the aggregates that it has read.
     previous: dict[str, Any] = field(default_factory=dict)
-
-    def current(self, method: str) -> int:
-        if self.vertex is None:
-            raise ProgramError(f"{method} needs a current vertex, so a hook cannot call it.")
-        return self.vertex
-
-    def snapshot(self, message: Any) -> Any:
-        """A copy of a message, since the sender may go on changing the original."""
-        kept = isolate(message)
-        self.mutable |= kept is not message
-        return kept
 
 
 class _Function:

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import copy
-import gc
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -16,22 +16,15 @@ from sparkgraph.engine.blocks.block import Block
 from sparkgraph.engine.blocks.view import View
 from sparkgraph.engine.bsp.kernel import Gathered, Kernel, Scattered, Step
 from sparkgraph.engine.loop import Totals
-from sparkgraph.errors import ProgramError
 from sparkgraph.programs.aggregators import Aggregator, merge_all
+from sparkgraph.programs.classes.context import ATOMS, Accumulator, hooks, isolate
 from sparkgraph.programs.classes.edges import BATCH_EDGES, EdgeBatch
-from sparkgraph.programs.classes.functions import (
-    ATOMS,
-    Accumulator,
-    Context,
-    GatherFunction,
-    ScatterFunction,
-    Vertex,
-    isolate,
-)
-from sparkgraph.programs.classes.messages import Combiner, Outbox, deliver
-from sparkgraph.session.failures import note
+from sparkgraph.programs.classes.functions import Context, GatherFunction, ScatterFunction, Vertex
+from sparkgraph.programs.classes.messages import Combiner, Outbox, deliver, master_indices
+from sparkgraph.programs.classes.values import Given, final_values, first_values
+from sparkgraph.programs.classes.vertex_ids import master_ids
 from sparkgraph.values.arrays import Array, batches
-from sparkgraph.values.conversion import MISFIT, first_misfit, from_python, to_python
+from sparkgraph.values.conversion import to_python
 
 Sets = Mapping[str, Sequence[Any]]
 
@@ -57,25 +50,19 @@ class ClassKernel(Kernel):
     scatter_sets: Sets
     gather_sets: Sets
     first_value: Callable[[Any, Any], Any] | None
-    #: The initial values by id, or one number for all. Without it, the one vertex column has them.
-    given: Mapping[Any, Any] | float | None
+    given: Given
 
     edge_bytes = 60
     vertex_bytes = 200
 
     def start(self, block: Block) -> Gathered:
-        if self.given is None:
-            values = to_python(block.columns["value"])
-        elif isinstance(self.given, Mapping):
-            values = [self.given[name] for name in _ids(block)]
-        else:
-            values = [self.given] * len(block)
+        values = first_values(block, self.given)
         if self.first_value is not None:
-            values = list(map(self.first_value, _ids(block), values))
+            values = list(map(self.first_value, to_python(block.ids), values))
         return Gathered(ClassState(values))
 
     def scatter(self, block: Block, state: ClassState, step: Step) -> Scattered:
-        names, values = _ids(block), state.values
+        values = state.values
         senders = np.arange(len(block)) if state.senders is None else state.senders
         counts = block.edges.counts(senders)
         phase = self._phase(self.scatter_function, block, step, self.scatter_sets)
@@ -84,23 +71,26 @@ class ClassKernel(Kernel):
             for part in batches(counts + 1, BATCH_EDGES):
                 batch = EdgeBatch(block, senders[part], counts[part])
                 context.edges_of = batch.of
-                for index in senders[part].tolist():
+                names = master_ids(block, senders[part])
+                for index, name in zip(senders[part].tolist(), names, strict=True):
                     context.vertex, value = index, values[index]
-                    send(Vertex(names[index], value if type(value) in ATOMS else isolate(value)))
+                    send(Vertex(name, value if type(value) in ATOMS else isolate(value)))
                 context.vertex = None
                 outbox.collect(batch)
         return Scattered(outbox.batches(self.combiner), _partials(context))
 
     def gather(self, block: Block, state: ClassState, inbox: Sequence[Any], step: Step) -> Gathered:
-        names, values = _ids(block), state.values
-        received = deliver(block, inbox, self.combiner, self.all_active)
+        delivery = deliver(inbox, partial(master_indices, block))
+        gathering = np.arange(len(block)) if self.all_active else delivery.recipients
+        names, values = master_ids(block, gathering), state.values
+        received = delivery.lists(gathering, self.combiner, lambda: names)
         phase = self._phase(self.gather_function, block, step, self.gather_sets)
         with phase as (function, context):
             update = function.update_vertex
-            for index, messages in received:
+            for index, name, messages in zip(gathering.tolist(), names, received, strict=True):
                 context.vertex, value = index, values[index]
                 value = value if type(value) in ATOMS else isolate(value)
-                update(Vertex(names[index], value), messages)
+                update(Vertex(name, value), messages)
                 context.vertex = None
         for index, value in context.new_values.items():
             values[index] = value
@@ -115,40 +105,21 @@ class ClassKernel(Kernel):
         """Give a fresh copy of a function and its context, and call its superstep hooks."""
         accumulators = {name: Accumulator(each) for name, each in self.aggregators.items()}
         function = copy.deepcopy(original)
-        context = Context(block, block.vertex_count, step, self.view.direction, accumulators, sets)
-        object.__setattr__(function, "_sparkgraph", context)  # It may be a frozen dataclass.
-        thresholds = gc.get_threshold()
-        gc.set_threshold(100_000)  # Millions of live messages would be scanned over and over.
-        try:
-            function.pre_superstep()
+        direction = self.view.direction
+        context = Context(block.vertex_count, step, direction, accumulators, sets, block=block)
+        with hooks(function, context, partial(_id_of, block)):
             yield function, context
-            context.vertex = None
-            function.post_superstep()
-        except Exception as error:
-            if context.vertex is not None:
-                note(error, f"Raised at vertex {_ids(block)[context.vertex]!r}.")
-            raise
-        finally:
-            gc.set_threshold(*thresholds)
 
     def merge(self, partials: Iterable[Totals]) -> Totals:
         return merge_all(self.aggregators, partials)
 
     def finish(self, block: Block, state: ClassState) -> dict[str, pa.Array]:
         kind = (block.columns["value"] if self.given is None else pa.scalar(self.given)).type
-        try:
-            return {"value": from_python(state.values, kind)}
-        except MISFIT:
-            index = first_misfit(state.values, kind)
-            raise ProgramError(
-                f"Vertex {_ids(block)[index]!r} ended with the value {state.values[index]!r}, "
-                f"which does not fit {kind}, the type of initial. Cast initial to the type of "
-                "the results."
-            ) from None
+        return {"value": final_values(state.values, kind, block.ids, "initial")}
 
 
-def _ids(block: Block) -> list[Any]:
-    return block.memo("python ids", lambda: to_python(block.ids))
+def _id_of(block: Block, index: int) -> Any:
+    return to_python(block.ids.slice(index, 1))[0]
 
 
 def _partials(context: Context) -> Totals:

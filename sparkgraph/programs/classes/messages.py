@@ -4,24 +4,35 @@ from __future__ import annotations
 
 import functools
 import itertools
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from datetime import datetime
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
-from pyspark.sql import Row
 
 from sparkgraph.engine.blocks.block import Block
 from sparkgraph.engine.checks import missing_recipient
+from sparkgraph.programs.classes.context import BlockContext, isolate
 from sparkgraph.programs.classes.edges import EdgeBatch
-from sparkgraph.programs.classes.functions import Context, isolate
+from sparkgraph.programs.classes.vertex_ids import Refusal, as_ids, local_ids, search
 from sparkgraph.values import ids
 from sparkgraph.values.arrays import DENSE_SHARE, Array, group, offsets
-from sparkgraph.values.conversion import MISFIT, compact, first_misfit, from_python, show, to_python
+from sparkgraph.values.conversion import compact, show
 
-Combiner = Callable[[Any, Any], Any]
+#: Gives the ids of the vertices whose messages are being combined. Few combiners ask for them.
+Recipients = Callable[[], list[Any]]
+
+
+@dataclass(frozen=True)
+class Combiner:
+    """Makes one message of a vertex's: first in each block that sends, then in its own."""
+
+    merge: Callable[..., Any]
+
+    def apply(self, lists: Iterable[list[Any]], to: Recipients, last: bool) -> Iterator[list[Any]]:
+        """Each list as a list of one, unless it is empty. ``last`` is true at the recipients."""
+        return (each and [functools.reduce(self.merge, each)] for each in lists)
 
 
 @dataclass
@@ -36,10 +47,10 @@ class MessageBatch:
 
 
 class Outbox:
-    """Collects what a scatter function sends, and makes a message batch for each block."""
+    """Collects what a block's vertices send, and makes a message batch for each block."""
 
-    def __init__(self, context: Context) -> None:
-        self._context, self._block = context, context.block
+    def __init__(self, context: BlockContext, refuse: Refusal = missing_recipient) -> None:
+        self._context, self._block, self._refuse = context, context.block, refuse
         self._by_index: list[tuple[Array, Array]] = [(np.empty(0, np.int32), np.empty(0))]
         self._by_id: list[tuple[pa.Array, Array]] = []
 
@@ -55,11 +66,13 @@ class Outbox:
             # One message went along each edge, so no id has to be looked up.
             self._by_index.append((batch.local_indices, compact(context.to_one)))
         elif context.targets:
-            self._by_id.append((_as_ids(context.targets, self._block), compact(context.to_one)))
+            targets = as_ids(context.targets, self._block.ids.type, self._refuse)
+            self._by_id.append((targets, compact(context.to_one)))
         for sent in (context.senders, context.to_all, context.targets, context.to_one):
             sent.clear()
 
     def batches(self, combiner: Combiner | None) -> dict[int, MessageBatch]:
+        """By block. One that gets no message has no batch."""
         self.collect()
         block, mutable = self._block, self._context.mutable
         batches = {number: MessageBatch(mutable, [part]) for number, part in self._resolve_ids()}
@@ -68,8 +81,8 @@ class Outbox:
         local, counts, messages = _grouped(local, messages, len(block.edges.positions))
         if combiner is not None:
             lists = _lists(counts, messages, mutable)
-            messages = compact([functools.reduce(combiner, each) for each in lists])
-            counts = np.ones(len(local), np.int32)
+            lists = combiner.apply(lists, lambda: local_ids(block, local).tolist(), last=False)
+            messages, counts = compact([one for [one] in lists]), np.ones(len(local), np.int32)
         first = offsets(counts)
         for number, part, indices in block.address(block.edges.positions[local]):
             sent = indices, counts[part], messages[first[part.start] : first[part.stop]]
@@ -82,34 +95,65 @@ class Outbox:
             return
         named, sent = zip(*self._by_id, strict=True)
         targets, messages = pa.concat_arrays(named), _join(sent)
-        local = _local_indices(self._block, targets)
+        local = search(targets, self._block.edges.local_ids).astype(np.int32)
         self._by_index.append((local[local >= 0], messages[local >= 0]))
-        if len(remote := np.flatnonzero(local < 0)):
-            owners = ids.owners(targets.take(remote), self._block.bounds)
-            for number in np.unique(owners).tolist():
-                mine = remote[owners == number]
-                yield number, (targets.take(mine), np.ones(len(mine), np.int32), messages[mine])
+        remote = np.flatnonzero(local < 0)
+        for number, rows in by_owner(targets.take(remote), self._block):
+            mine = remote[rows]
+            yield number, (targets.take(mine), np.ones(len(mine), np.int32), messages[mine])
 
 
-def deliver(
-    block: Block, batches: Sequence[MessageBatch], combiner: Combiner | None, all_active: bool
-) -> Iterator[tuple[int, list[Any]]]:
-    """Each recipient's index and its own copy of its messages; each vertex's if ``all_active``."""
+def by_owner(named: pa.Array, block: Block) -> Iterator[tuple[int, Array]]:
+    """Each block in whose range some of the ids lie, and the indices of those."""
+    if len(named):
+        owners = ids.owners(named, block.bounds)
+        for number in np.unique(owners).tolist():
+            yield number, np.flatnonzero(owners == number)
+
+
+@dataclass
+class Delivery:
+    """The messages that a block has received: ``counts`` for each of its ``recipients`` in turn."""
+
+    recipients: Array
+    counts: Array
+    messages: Array
+    mutable: bool
+
+    def keep(self, wanted: Array) -> None:
+        """Drop the messages of the recipients for which ``wanted`` is false."""
+        self.messages = self.messages[np.repeat(wanted, self.counts)]
+        self.recipients, self.counts = self.recipients[wanted], self.counts[wanted]
+
+    def lists(
+        self, vertices: Array, combiner: Combiner | None, to: Recipients
+    ) -> Iterator[list[Any]]:
+        """For each of some vertices, in order and with all recipients, a copy of its messages."""
+        counts = self.counts
+        if len(vertices) > len(counts):
+            counts = np.zeros(len(vertices), np.int64)
+            counts[vertices.searchsorted(self.recipients)] = self.counts
+        lists = _lists(counts, self.messages, self.mutable)
+        return lists if combiner is None else combiner.apply(lists, to, last=True)
+
+
+def deliver(batches: Sequence[MessageBatch], locate: Callable[[pa.Array], Array]) -> Delivery:
+    """Sort a block's messages by recipient. ``locate`` gives the indices of those named by id."""
     parts = [(np.empty(0, np.int32), np.empty(0))]
-    parts += [
-        (np.repeat(_master_indices(to, block), counts), sent)
-        for batch in batches
-        for to, counts, sent in batch.parts
-    ]
+    for to, counts, sent in (part for batch in batches for part in batch.parts):
+        indices = to if isinstance(to, np.ndarray) else locate(to).astype(np.int32)
+        parts.append((np.repeat(indices, counts), sent))
     to, messages = map(_join, zip(*parts, strict=True))
-    recipients, counts, messages = _grouped(to, messages, len(block))
-    if all_active:
-        counts = np.bincount(recipients, counts, len(block)).astype(np.int64)
-        recipients = np.arange(len(block))
-    lists = _lists(counts, messages, any(batch.mutable for batch in batches))
-    if combiner is not None:
-        lists = (each and [functools.reduce(combiner, each)] for each in lists)
-    return zip(recipients.tolist(), lists, strict=True)
+    grouped = _grouped(to, messages, int(to.max(initial=0)) + 1)
+    return Delivery(*grouped, any(batch.mutable for batch in batches))
+
+
+def master_indices(block: Block, named: pa.Array) -> Array:
+    """The indices of a block's own vertices. Any other id is an error."""
+    found = search(named, block.ids)
+    if (found < 0).any():
+        raise missing_recipient(show(named, np.argmin(found)))
+    return found
 
 
 def _join(arrays: Sequence[Array]) -> Array:
@@ -118,49 +162,6 @@ def _join(arrays: Sequence[Array]) -> Array:
     if len({array.dtype for array in filled}) > 1:
         filled = [array.astype(object) for array in filled]
     return filled[0] if len(filled) == 1 else np.concatenate(filled)
-
-
-def _local_indices(block: Block, targets: pa.Array) -> Array:
-    """The local index of each id, or -1 if it is neither a master nor a mirror in the block."""
-    known = block.edges.local_ids
-    if len(targets) > len(known) * DENSE_SHARE:
-        return ids.find(targets, known).astype(np.int32)
-    index = block.memo("index by id", lambda: dict(zip(to_python(known), itertools.count())))
-    return np.array([index.get(each, -1) for each in to_python(targets)], np.int32)
-
-
-def _as_ids(targets: list[Any], block: Block) -> pa.Array:
-    try:
-        array = from_python(targets, block.ids.type)
-    except MISFIT:
-        raise missing_recipient(repr(targets[first_misfit(targets, block.ids.type)])) from None
-    if array.null_count:
-        raise missing_recipient("None")
-    if not (pa.types.is_integer(array.type) or pa.types.is_string(array.type)):
-        # Arrow would take 5 for a date, a time for its day, and 1.5 in a struct for 1.
-        for given, found in zip(targets, to_python(array), strict=True):
-            if not _is_same(given, found):
-                raise missing_recipient(repr(given))
-    return array
-
-
-def _is_same(given: Any, found: Any) -> bool:
-    """Whether a value that a program gave as an id is the id that it was converted to."""
-    if isinstance(found, Row):
-        fields = [given.get(n) for n in found.__fields__] if isinstance(given, dict) else given
-        return all(map(_is_same, fields, found))
-    if isinstance(given, datetime) and isinstance(found, datetime) and found.tzinfo:
-        return given.astimezone() == found
-    return bool(given == found)
-
-
-def _master_indices(to: Array | pa.Array, block: Block) -> Array:
-    if isinstance(to, np.ndarray):
-        return to
-    found = ids.find(to, block.ids)
-    if (found < 0).any():
-        raise missing_recipient(show(to, np.argmin(found)))
-    return found.astype(np.int32)
 
 
 def _grouped(to: Array, messages: Array, size: int) -> tuple[Array, Array, Array]:

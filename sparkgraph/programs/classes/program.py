@@ -4,13 +4,10 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import replace
 from typing import Any
 
 from pyspark.sql import Column, DataFrame
-from pyspark.sql import functions as F
 
-from sparkgraph.arguments import require_column
 from sparkgraph.engine.blocks.view import View
 from sparkgraph.engine.bsp import runner
 from sparkgraph.engine.bsp.kernel import freeze
@@ -21,8 +18,10 @@ from sparkgraph.programs.aggregators import Aggregator
 from sparkgraph.programs.base import Active, BaseProgram, Direction, Shape, require_functions
 from sparkgraph.programs.classes.functions import GatherFunction, ScatterFunction
 from sparkgraph.programs.classes.kernel import ClassKernel
+from sparkgraph.programs.classes.messages import Combiner
+from sparkgraph.programs.classes.values import Given, require_values, with_values
 from sparkgraph.result import Result
-from sparkgraph.values.conversion import column, is_column, is_frame
+from sparkgraph.values.conversion import is_frame
 
 #: Every task gets the whole of a broadcast set, in each superstep.
 MAX_BROADCAST_SET = 1_000_000
@@ -90,14 +89,7 @@ class ScatterGather(BaseProgram):
                 raise ArgumentError(
                     f"{name} must be an instance of a {kind.__name__}, not {given!r}."
                 )
-        if not (isinstance(initial, str | int | float) or is_column(initial)):
-            raise ArgumentError(
-                f"initial must be a Column, a column's name or a number, not {initial!r}."
-            )
-        if not (isinstance(edge_value, str | None) or is_column(edge_value)):
-            raise ArgumentError(
-                f"edge_value must be a Column or a column's name, not {edge_value!r}."
-            )
+        require_values(initial, edge_value)
         require_functions(combiner=combiner, optional=True)
         for name, aggregator in self.aggregators.items():
             if not isinstance(aggregator, Aggregator) or aggregator.of is not None:
@@ -111,9 +103,7 @@ class ScatterGather(BaseProgram):
             _materialized(each or {}) for each in (broadcast_sets, scatter_sets, gather_sets)
         ]
 
-    def kernel_for(
-        self, view: View, values: Mapping[Any, Any] | float | None = None
-    ) -> ClassKernel:
+    def kernel_for(self, view: View, values: Given = None) -> ClassKernel:
         freeze(self.scatter, f"The scatter function {type(self.scatter).__name__}")
         freeze(self.gather, f"The gather function {type(self.gather).__name__}")
         freeze(
@@ -126,7 +116,7 @@ class ScatterGather(BaseProgram):
             view,
             self.scatter,
             self.gather,
-            self.combiner,
+            None if self.combiner is None else Combiner(self.combiner),
             self.active == "all",
             self.aggregators,
             both | scatter,
@@ -136,21 +126,9 @@ class ScatterGather(BaseProgram):
         )
 
     def execute(self, inputs: Inputs, shape: Shape, rules: Rules) -> Result[DataFrame]:
-        initial, edge_value = self.initial, self.edge_value
-        edge_columns: tuple[str, ...] = () if edge_value is None else ("value",)
-        if isinstance(edge_value, str):
-            edge_columns = (require_column(edge_value, shape.edges.names[2:], "edges"),)
-            edge_value = None
-        view = View(self.direction_in(shape), shape.directed, (), edge_columns, neighbor_ids=True)
-        if isinstance(initial, int | float):
-            if edge_value is None:  # Nothing to compute first, so the graph's own blocks serve.
-                return runner.run(inputs, self.kernel_for(view, initial), rules)
-            initial = F.lit(initial).cast("long") if type(initial) is int else F.lit(initial)
-        elif isinstance(initial, str):
-            initial = column(require_column(initial, shape.vertices.names, "vertices"))
-        kernel = self.kernel_for(replace(view, vertex_columns=("value",)))
-        with inputs.store.scope(durable=True) as store:
-            return runner.run(inputs.with_values(initial, edge_value, store), kernel, rules)
+        view = View(self.direction_in(shape), shape.directed)
+        with with_values(inputs, view, self.initial, self.edge_value) as (valued, view, given):
+            return runner.run(valued, self.kernel_for(view, given), rules)
 
 
 def _materialized(sets: BroadcastSets) -> dict[str, Any]:

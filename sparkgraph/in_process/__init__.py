@@ -1,0 +1,1 @@
+"""What ``sparkgraph.testing`` runs programs with: the engine's blocks, without Spark."""

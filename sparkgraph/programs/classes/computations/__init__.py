@@ -1,0 +1,1 @@
+"""Giraph's model: computations, their master, and changes to the graph."""
