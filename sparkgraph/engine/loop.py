@@ -82,6 +82,8 @@ class Progress:
     done: bool = False
     #: What a program's own loop needs in order to go on.
     notes: Any = None
+    #: What that loop has printed inside a task, and the driver has yet to show.
+    printed: str = ""
 
     @property
     def count(self) -> int:

@@ -100,6 +100,5 @@ def _zero(values: Iterable[Any]) -> Any:
 
 def _states(steps: BlockSupersteps) -> Iterator[tuple[Block, Any]]:
     """Each block with its state after the run."""
-    built = steps.exchange.stored.select(kind=[Kind.BLOCK]).entries
     states = steps.output.records.select(kind=[Kind.STATE]).entries
-    return ((block.value, state.value) for block, state in zip(built, states, strict=True))
+    return ((steps.block(state.block), state.value) for state in states)

@@ -68,6 +68,7 @@ def run(
         if before is not None:
             before.release()
         [report] = output.reports
+        print(report.progress.printed, end="")
         loop.report(report.progress)
         if (finished := report.finished) is not None:
             break
@@ -90,7 +91,7 @@ def _task(
     resumes: bool,
     given: Iterator[Record],
 ) -> Iterator[Record]:
-    started, handed_over = time.monotonic(), []
+    started, handed_over, progress = time.monotonic(), [], None
 
     def chunks() -> Iterator[Record]:
         for record in given:
@@ -108,11 +109,14 @@ def _task(
             raise LostState("The state of the last task is gone.")
         if resumes:
             steps.output, rules, progress = handed_over.pop()
+            progress.printed = ""
         else:
             progress = loop.begin(steps, rules)
         loop.iterate(steps, rules, progress, max(seconds, per_build * (time.monotonic() - started)))
         table = steps.finish().table() if progress.done else None
     except Exception as error:  # Raising it would have Spark try again, to no purpose.
+        if progress is not None and progress.printed:
+            failures.note(error, f"Printed before that:\n{progress.printed.rstrip()}")
         yield Record(0, Kind.ERROR, 0, failures.pack(error))
         return
     if table is None:

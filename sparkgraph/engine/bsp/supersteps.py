@@ -13,7 +13,7 @@ from sparkgraph.engine.bsp.results import Finished
 from sparkgraph.engine.bsp.tasks import SuperstepTask
 from sparkgraph.engine.loop import Totals
 from sparkgraph.engine.shuffle.exchange import Exchange
-from sparkgraph.engine.shuffle.records import Kind
+from sparkgraph.engine.shuffle.records import Kind, by_block
 from sparkgraph.engine.shuffle.stages import Output
 from sparkgraph.session import failures
 
@@ -71,8 +71,13 @@ class BlockSupersteps:
 
     @cached_property
     def _lone(self) -> Block:
-        stored = {each.kind: each.value for each in self.exchange.stored.entries}
-        return self.layout.connect(stored[Kind.BLOCK], stored[Kind.EDGES], {0: {}})
+        return self.block(0)
+
+    def block(self, number: int) -> Block:
+        """A block that is stored in this process, with its edges."""
+        _, inbox = next(by_block(self.exchange.stored.select(block=[number]).entries))
+        block, edges = inbox[Kind.BLOCK][number], inbox[Kind.EDGES][number]
+        return self.layout.connect(block, edges, inbox[Kind.ROUTES])
 
     def _gather(self, step: Step, last: bool) -> tuple[int, Totals] | None:
         """None if a block stalled. The superstep then needs a stage for its scatter."""

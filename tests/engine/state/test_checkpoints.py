@@ -19,6 +19,7 @@ from sparkgraph.engine.state import checkpoints, fingerprints
 from sparkgraph.programs.base import Shape
 from tests.engine.programs import path, smallest_label, smallest_label_in_columns
 from tests.graphs import LocalGraph, by_id, random_graph
+from tests.programs.computations.helpers import CountCalls, Grow, assert_grown
 
 STORED = Path(__file__).parent / "stored" / "version-1"
 
@@ -82,6 +83,18 @@ def test_the_same_run_resumes(
     assert by_id(result.vertices) == dict.fromkeys(range(4), 0)
     assert [step.changed for step in result.history] == [3, 2, 1, 0]
     assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.parametrize("blocks", [1, 2])
+def test_a_computation_resumes_with_its_master_and_its_changes(
+    spark, tmp_path, kill_after, caplog, by_reference, blocks
+):
+    program = sg.VertexCentric(Grow, initial=0, master=CountCalls)
+    with path(spark, 1, blocks=blocks, checkpoint=tmp_path) as graph:
+        with kill_after(2):
+            graph.run(program, supersteps=4)
+        assert_grown(graph.run(program, supersteps=4), [(0, 1)])
+    assert "Resuming after superstep 2" in caplog.text
 
 
 def test_checkpoints_on_hdfs(spark, hdfs, kill_after, caplog):

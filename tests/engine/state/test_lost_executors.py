@@ -5,8 +5,9 @@ from pyspark.sql import functions as F
 
 import sparkgraph as sg
 from sparkgraph.engine.state import checkpoints
-from tests.engine.programs import Once, smallest_label, smallest_label_in_columns
+from tests.engine.programs import Once, path, smallest_label, smallest_label_in_columns
 from tests.graphs import by_id
+from tests.programs.computations.helpers import CountCalls, Grow, assert_grown
 from tests.servers.executors import kill_executor
 
 
@@ -56,3 +57,20 @@ def test_a_killed_executor(
 ):
     assert run_with_loss(spark, tmp_path, program(), place) == reads
     assert supersteps() == run
+
+
+@pytest.mark.executors
+def test_a_computation_goes_back_to_its_checkpoint(
+    spark, real_executors, as_cluster, tmp_path, supersteps
+):
+    class Kill(CountCalls):
+        def compute(self):
+            super().compute()
+            if self.get_superstep() == 2 and not (tmp_path / "killed").exists():
+                (tmp_path / "killed").touch()
+                kill_executor()
+
+    with path(spark, 3, blocks=2, checkpoint=tmp_path / "checkpoint") as graph:
+        result = graph.run(sg.VertexCentric(Grow, initial=0, master=Kill), supersteps=4)
+        assert_grown(result, [(0, 1), (1, 2), (2, 3)])
+    assert supersteps() == [1, 2, 2, 3, 4]

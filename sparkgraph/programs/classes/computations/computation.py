@@ -10,14 +10,14 @@ from typing import Any, Generic
 from sparkgraph.arguments import listing
 from sparkgraph.errors import ProgramError
 from sparkgraph.programs.classes.computations import requests
-from sparkgraph.programs.classes.computations.context import Context, Totals
+from sparkgraph.programs.classes.computations.context import Context, Participant
 from sparkgraph.programs.classes.computations.reducers import Share
 from sparkgraph.programs.classes.computations.vertex import Vertex
 from sparkgraph.programs.classes.context import ATOMS, isolate
 from sparkgraph.programs.classes.functions import EdgeValue, Id, Sent, Value
 
 
-class _OnBlock(Totals):
+class _OnBlock(Participant):
     """The hooks and the shared values of a computation and of a worker context."""
 
     _sparkgraph: Context

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import partial
-from types import MappingProxyType
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 import pyarrow as pa
@@ -40,10 +39,44 @@ class Globals:
     broadcasts: dict[str, Any] = field(default_factory=dict)
 
 
-class Totals:
+class Conf(Mapping[str, Any]):
+    """A program's ``conf``, which cannot be changed and so is never copied."""
+
+    def __init__(self, values: Mapping[str, Any]) -> None:
+        self._values = dict(values)
+
+    def __getitem__(self, key: str) -> Any:
+        return self._values[key]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._values)
+
+    def __len__(self) -> int:
+        return len(self._values)
+
+    def __deepcopy__(self, memo: object) -> Conf:
+        return self
+
+    def __repr__(self) -> str:
+        return repr(self._values)
+
+
+class _NotRunning:
+    """Stands in for the context of an object that no run has given one."""
+
+    def __getattr__(self, name: str) -> NoReturn:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        raise ProgramError(
+            "This method works only during a run, and so not in __init__. Call it in initialize, "
+            "pre_application, pre_superstep or compute."
+        )
+
+
+class Participant:
     """The methods that a computation, a worker context and a master all have."""
 
-    _sparkgraph: Any
+    _sparkgraph: Any = _NotRunning()
 
     def get_superstep(self) -> int:
         """The current superstep, counted from 0."""
@@ -60,7 +93,7 @@ class Totals:
     def get_conf(self) -> Mapping[str, Any]:
         """The program's ``conf``. Do not change its values."""
         conf: Mapping[str, Any] = self._sparkgraph.conf
-        return MappingProxyType(conf) if type(conf) is dict else conf
+        return conf
 
 
 def _not_loaded() -> tuple[int, int]:

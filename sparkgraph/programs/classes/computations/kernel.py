@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
@@ -164,10 +165,8 @@ def _compute(
 
 def _copy_of(worker: WorkerContext) -> WorkerContext:
     """A deep copy, made field by field, since that is far quicker for large flat collections."""
-    if hasattr(worker, "__slots__") or hasattr(worker, "__deepcopy__"):
-        return fresh(worker)
-    copied = object.__new__(type(worker))
-    vars(copied).update({name: isolate(value) for name, value in vars(worker).items()})
+    copied = copy.copy(worker)
+    vars(copied).update({name: isolate(value) for name, value in vars(copied).items()})
     return copied
 
 

@@ -10,7 +10,7 @@ from sparkgraph.arguments import listing
 from sparkgraph.errors import ProgramError
 from sparkgraph.programs.aggregators import Aggregator
 from sparkgraph.programs.classes.computations.computation import Computation
-from sparkgraph.programs.classes.computations.context import Globals, Totals
+from sparkgraph.programs.classes.computations.context import Globals, Participant
 from sparkgraph.programs.classes.computations.reducers import (
     as_aggregator,
     as_combiner,
@@ -63,7 +63,7 @@ class MasterState:
             )
 
 
-class MasterCompute(Totals):
+class MasterCompute(Participant):
     """Runs before each superstep, and once more after the last. Its fields last for the run.
 
     ``initialize`` runs on the driver. So does ``compute``, unless the graph is a lone block, whose

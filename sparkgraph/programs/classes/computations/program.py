@@ -22,12 +22,12 @@ from sparkgraph.errors import ArgumentError
 from sparkgraph.programs.base import BaseProgram, Shape
 from sparkgraph.programs.classes.computations import value_types
 from sparkgraph.programs.classes.computations.computation import Computation, WorkerContext
-from sparkgraph.programs.classes.computations.context import DriverContext, Globals
+from sparkgraph.programs.classes.computations.context import Conf, DriverContext, Globals
 from sparkgraph.programs.classes.computations.kernel import ComputeKernel
 from sparkgraph.programs.classes.computations.master import MasterCompute, MasterState
 from sparkgraph.programs.classes.computations.reducers import as_combiner, fresh, require_kind
 from sparkgraph.programs.classes.computations.results import ResultRows, loaded_edges
-from sparkgraph.programs.classes.computations.supersteps import MasterLoop
+from sparkgraph.programs.classes.computations.supersteps import MasterLoop, Notes
 from sparkgraph.programs.classes.context import attach
 from sparkgraph.programs.classes.values import Given, require_values, vertex_column, with_values
 from sparkgraph.result import Result
@@ -106,7 +106,8 @@ class VertexCentric(BaseProgram):
             raise ArgumentError(f"initially must be a Column or its name, not {initially!r}.")
         self.initial, self.edge_value, self.initially = initial, edge_value, initially
         self.create_on_message, self.combiner = create_on_message, combiner
-        self.conf, self.default_value, self.value_type = conf or {}, default_value, value_type
+        self.default_value, self.value_type = default_value, value_type
+        self.conf = Conf(conf or {})
 
     def execute(self, inputs: Inputs, shape: Shape, rules: Rules) -> Result[DataFrame]:
         initial = self.initial
@@ -148,8 +149,8 @@ class Run:
         with during("the master's initialize"):
             master.initialize()
         state.totals |= first.aggregates
-        freeze(master, f"The master {type(master).__name__}")
-        self._program, self.rules = program, replace(rules, master=MasterLoop(master))
+        (notes := Notes(master, state)).require_picklable()
+        self._program, self.rules = program, replace(rules, master=MasterLoop(notes))
         self._worker: WorkerContext = fresh(program.worker_context)
         self._call_worker("pre_application", first)
         freeze(self._worker, f"The worker context {type(self._worker).__name__}")
@@ -158,7 +159,7 @@ class Run:
         attach(self._worker, DriverContext(shared, self._program.conf))
         with during(hook):
             getattr(self._worker, hook)()
-        attach(self._worker, None)
+        del vars(self._worker)["_sparkgraph"]
 
     def kernel(
         self,
@@ -179,8 +180,7 @@ class Run:
     def result(
         self, progress: Progress, vertices: Vertices, edges: Callable[[], Any]
     ) -> Result[Vertices]:
-        master = progress.notes.master
-        state = master._sparkgraph
+        master, state = progress.notes.master, progress.notes.state
         if state.ignored_requests:
             log.warning(
                 "Ignored requests to add a vertex that existed: %d",

@@ -4,14 +4,17 @@ from __future__ import annotations
 
 import copy
 import functools
+import inspect
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from numbers import Number
 from typing import Any, Generic, TypeVar
 
+from sparkgraph.arguments import listing
 from sparkgraph.errors import ArgumentError, ProgramError
 from sparkgraph.programs.aggregators import Aggregator
-from sparkgraph.programs.classes.context import Accumulator, isolate
+from sparkgraph.programs.classes.context import ATOMS, Accumulator, isolate
 from sparkgraph.programs.classes.functions import Id, Sent
 from sparkgraph.programs.classes.messages import Combiner, Recipients
 
@@ -59,17 +62,25 @@ def require_kind(name: str, given: Any, kind: type) -> None:
         raise ArgumentError(
             f"{name} must be a subclass of sg.{kind.__name__} or an instance of one, not {given!r}."
         )
-    _instance(name, given)
+    _require_constructor(name, given)
+
+
+def _require_constructor(name: str, given: Any) -> None:
+    if inspect.isabstract(given):
+        lacking = listing(sorted(given.__abstractmethods__))
+        raise ArgumentError(f"{name} is the class {given.__name__}, which must define {lacking}.")
+    try:
+        if isinstance(given, type):
+            inspect.signature(given.__init__).bind(None)  # type: ignore[misc]
+    except TypeError:
+        raise ArgumentError(
+            f"{name} is the class {given.__name__}, which needs arguments. Pass an instance of it."
+        ) from None
 
 
 def _instance(name: str, given: Any) -> Any:
-    try:
-        return given() if isinstance(given, type) else given
-    except TypeError as error:
-        raise ArgumentError(
-            f"{name} is the class {given.__name__}, which cannot be made without arguments: "
-            f"{error}. Define its abstract methods, or pass an instance."
-        ) from None
+    _require_constructor(name, given)
+    return given() if isinstance(given, type) else given
 
 
 @dataclass(frozen=True)
@@ -83,16 +94,22 @@ class _ByRecipient(Combiner):
             # Only once, so that the number of blocks cannot show.
             if messages and last and (first := self.combiner.create_initial_message()) is not None:
                 messages.insert(0, isolate(first))
-            yield messages and [functools.reduce(functools.partial(self._one, name), messages)]
+            yield messages and [self._one(name, iter(messages))]
 
-    def _one(self, name: Any, so_far: Any, message: Any) -> Any:
-        combined = self.merge(name, so_far, message)
-        if combined is None and so_far is not None and isolate(so_far) is so_far:
+    def _one(self, name: Any, messages: Iterator[Any]) -> Any:
+        so_far, merge = next(messages), self.merge
+        for message in messages:
+            combined = merge(name, so_far, message)
+            so_far = self._changed_in_place(so_far) if combined is None else combined
+        return so_far
+
+    def _changed_in_place(self, so_far: Any) -> Any:
+        if so_far is not None and (type(so_far) in ATOMS or isinstance(so_far, tuple | Number)):
             raise ProgramError(
                 f"{type(self.combiner).__name__}.combine returned nothing, and a "
                 f"{type(so_far).__name__} cannot be changed in place. Return the combined message."
             )
-        return so_far if combined is None else combined
+        return so_far
 
 
 def as_combiner(given: Any) -> Combiner | None:
@@ -114,21 +131,21 @@ class Reducer(Aggregator):
     """A :class:`ReduceOperation` as an aggregator, whose ``merge`` takes only reduced values."""
 
     def __init__(self, operation: ReduceOperation[Any, Any]) -> None:
+        merge = functools.partial(_reduced, operation.reduce_merge)
+        super().__init__(merge, operation.create_initial_value())
         self._operation = operation
-        super().__init__(self._merge, operation.create_initial_value())
-
-    def _merge(self, so_far: Any, partial: Any) -> Any:
-        return self._returned("reduce_merge", self._operation.reduce_merge(so_far, partial))
 
     def add(self, so_far: Any, value: Any) -> Any:
         so_far = isolate(self.zero) if so_far is None else so_far
-        return self._returned("reduce", self._operation.reduce(so_far, value))
+        return _reduced(self._operation.reduce, so_far, value)
 
-    def _returned(self, method: str, value: Any) -> Any:
-        if value is None:
-            name = type(self._operation).__name__
-            raise ProgramError(f"{name}.{method} returned nothing. Return the reduced value.")
-        return value
+
+def _reduced(function: Callable[[Any, Any], Any], so_far: Any, value: Any) -> Any:
+    """None would pass for "no contribution yet", and so lose those that came before."""
+    if (reduced := function(so_far, value)) is None:
+        name = getattr(function, "__qualname__", function)
+        raise ProgramError(f"{name} returned nothing. Return the reduced value.")
+    return reduced
 
 
 def as_aggregator(name: str, given: Any) -> Aggregator:
@@ -143,7 +160,7 @@ def as_aggregator(name: str, given: Any) -> Aggregator:
             f"{name!r} must be an aggregator such as sg.Sum(), with no function of v, a "
             f"ReduceOperation, or a function of two values, not {given!r}."
         )
-    return Aggregator(made, None)
+    return Aggregator(functools.partial(_reduced, made), None)
 
 
 class Share(Accumulator):

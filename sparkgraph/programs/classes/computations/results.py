@@ -125,7 +125,7 @@ def loaded_edges(
     kept = None if source() is source() else stored()
 
     def edges() -> DataFrame:
-        frame = kept or (stored() if inputs.store._owned else afresh())
+        frame = kept if kept is not None else stored() if inputs.store._owned else afresh()
         values = [] if value is None else [column(value) if isinstance(value, str) else value]
         frame = frame.select("src", "dst", *values)
         if value is not None and not isinstance(value, str):

@@ -2,15 +2,21 @@
 
 from __future__ import annotations
 
+import io
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stdout
 from dataclasses import dataclass
 from typing import Any
 
+from pyspark import TaskContext
+
 from sparkgraph.engine import loop
 from sparkgraph.engine.bsp.kernel import freeze
-from sparkgraph.engine.loop import Progress, Supersteps, Totals
-from sparkgraph.programs.classes.computations.master import MasterCompute
-from sparkgraph.programs.classes.context import isolate
+from sparkgraph.engine.bsp.supersteps import BlockSupersteps
+from sparkgraph.engine.loop import Progress, Totals
+from sparkgraph.programs.classes.computations.master import MasterCompute, MasterState
+from sparkgraph.programs.classes.context import attach, isolate
 
 
 @dataclass
@@ -32,21 +38,26 @@ class Notes:
     """What a run remembers between supersteps, and in a checkpoint."""
 
     master: MasterCompute
+    state: MasterState
     is_edited: bool = False
+
+    def require_picklable(self) -> None:
+        freeze(self, f"The master {type(self.master).__name__}")
 
 
 @dataclass
 class MasterLoop:
-    """A run's ``Rules.master``. ``master`` has been initialized."""
+    """A run's ``Rules.master``. It begins with the ``first`` notes, of an initialized master."""
 
-    master: MasterCompute
+    first: Notes
 
-    def __call__(self, steps: Supersteps, progress: Progress, deadline: float) -> None:
+    def __call__(self, steps: BlockSupersteps, progress: Progress, deadline: float) -> None:
         if progress.notes is None:
-            progress.notes = Notes(isolate(self.master))  # An attempt may follow a failed one.
-            progress.notes.master._sparkgraph.globals.superstep = 0
+            progress.notes = isolate(self.first)  # An attempt may follow a failed one.
+            progress.notes.state.globals.superstep = 0
             _run_master(progress, progress.totals)
-        state = progress.notes.master._sparkgraph
+            progress.notes.require_picklable()
+        state = progress.notes.state
         while not progress.done:
             started, last = time.monotonic(), progress.count + 1 == progress.limit
             ran, tallies = loop.advance(steps, progress, {"globals": state.globals}, last)
@@ -57,18 +68,33 @@ class MasterLoop:
             _run_master(progress, tallies)
             if time.monotonic() >= deadline:
                 break
-        freeze(progress.notes, f"The master {type(progress.notes.master).__name__}")
+        if not (progress.done and steps.exchange.is_costly):  # It is to be saved, or sent back.
+            progress.notes.require_picklable()
 
 
 def _run_master(progress: Progress, tallies: Totals) -> None:
     """Call the master with what the blocks have told, and decide whether the run goes on."""
     notes, blocks = progress.notes, tallies["blocks"]
-    state = notes.master._sparkgraph
+    state = notes.state
     state.globals.counts = sum(b.vertices for b in blocks), sum(b.edges for b in blocks)
     state.ignored_requests += sum(each.ignored_requests for each in blocks)
     notes.is_edited = any(each.is_edited for each in blocks)
-    with loop.during("the master", progress.count):
-        notes.master.compute()
+    with loop.during("the master", progress.count), _printing_on_driver(progress):
+        attach(notes.master, state).compute()
     progress.totals = isolate(state.totals)
     progress.converged = state.is_halted or not any(each.is_busy for each in blocks)
     progress.done = progress.converged or progress.count == progress.limit
+
+
+@contextmanager
+def _printing_on_driver(progress: Progress) -> Iterator[None]:
+    """In a lone block's task, keep what is printed for the driver, where the user can see it."""
+    if TaskContext.get() is None:
+        yield
+        return
+    text = io.StringIO()
+    try:
+        with redirect_stdout(text):
+            yield
+    finally:
+        progress.printed += text.getvalue()
