@@ -22,6 +22,8 @@ EXAMPLES = (
     "scc.SccComputation",
     "SimpleTriangleClosingComputation",
     "IdentityComputation",
+    "SimpleMasterComputeComputation",
+    "SimpleMutateGraphComputation",
 )
 
 FLAGS = {

@@ -6,14 +6,17 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql import functions as F
-from pyspark.sql.types import BooleanType, NumericType, StringType
+from pyspark.sql.types import ArrayType, BooleanType, DataType, NumericType, StringType
 
+from sparkgraph.errors import ArgumentError
 from sparkgraph.graph import Graph
 from sparkgraph.io.inputs import InputContext, InputFormat, Reading
 from sparkgraph.io.read import load, read_graph
 from sparkgraph.settings import Settings
+
+_ZEROS = ((NumericType, "0"), (BooleanType, "false"), (StringType, "''"), (ArrayType, "array()"))
 
 
 @dataclass(frozen=True)
@@ -22,7 +25,7 @@ class Default:
 
     Attributes:
         kind: Its type where the input has no values at all. With None there are then none.
-        value: By default the type's zero: 0, false or the empty text.
+        value: By default the type's zero: 0, false, or the empty text or list.
     """
 
     kind: str | None = None
@@ -33,12 +36,21 @@ class Default:
             if self.kind is None:
                 return vertices
             vertices = vertices.withColumn("value", F.lit(None).cast(self.kind))
-        kind, value = vertices.schema["value"].dataType, self.value
-        if value is None:
-            if not isinstance(kind, NumericType | StringType | BooleanType):
-                return vertices
-            value = "" if isinstance(kind, StringType) else 0
-        return vertices.withColumn("value", F.coalesce("value", F.lit(value).cast(kind)))
+        default = self._column(vertices.schema["value"].dataType)
+        return vertices.withColumn("value", F.coalesce("value", default))
+
+    def _column(self, kind: DataType) -> Column:
+        if self.value is None:
+            return F.expr(next((sql for t, sql in _ZEROS if isinstance(kind, t)), "NULL")).cast(
+                kind
+            )
+        fitting = {bool: BooleanType, str: StringType}.get(type(self.value), NumericType)
+        if not isinstance(kind, fitting):
+            raise ArgumentError(
+                f"The default value {self.value!r} does not suit the vertices' values, which are "
+                f"of type {kind.simpleString()}. Have the class after -vvf return such a value."
+            )
+        return F.lit(self.value)
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import textwrap
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -49,21 +50,25 @@ class Job:
         self._check_columns(spark)
         with spilling(), self.read(spark) as graph, surfacing():
             self.report(_description(graph))
-            result = self._vertices(self.compute(graph))
+            returned = self.compute(graph)
+            result = self._vertices(returned)
             if not self.outputs:
                 _print_leading(result, self.order)
                 return
-            if write(self._data(result, graph), *self.outputs, mode=self.mode):
+            if write(self._data(result, graph, returned), *self.outputs, mode=self.mode):
                 self.report(f"Wrote {self.destination}. It took {time.monotonic() - start:.1f} s.")
             else:
                 self.report(f"{self.destination} has appeared meanwhile, and is left as it is.")
 
-    def _data(self, result: DataFrame, graph: Graph) -> Data:
-        """What the outputs are given."""
+    def _data(self, result: DataFrame, graph: Graph, returned: Any = None) -> Data:
+        """What the outputs are given. The edges are the graph's, unless the run has its own."""
         if not self.per_vertex and isinstance(self.outputs[0], IdWithValue):
             result = result.toDF("id", *result.columns[1:])  # It writes no names.
-        whole = any(o.of == "edges" or getattr(o, "with_edges", False) for o in self.outputs)
-        return _Answer(result, graph.edges, graph.directed) if whole else result
+        if not any(o.of == "edges" or getattr(o, "with_edges", False) for o in self.outputs):
+            return result
+        if isinstance(returned, Result) and returned.edges is not None:
+            return _Answer(result, returned.edges, directed=True)
+        return _Answer(result, graph.edges, graph.directed)
 
     def _check_columns(self, spark: SparkSession) -> None:
         """Show each output an empty result, which it refuses if it cannot hold the real one."""
@@ -86,6 +91,8 @@ class Job:
         if isinstance(returned, Result):
             ending = "converged" if returned.converged else "stopped"
             self.report(f"The run {ending} after {counted(returned.supersteps, 'superstep')}.")
+            for name, value in returned.aggregates.items():
+                self.report(f"Aggregate {name}: {textwrap.shorten(str(value), 500)}")
             returned = returned.vertices
         if not hasattr(returned, "sparkSession") or (
             self.per_vertex and "id" not in returned.columns

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from sparkgraph.adapters.giraph_keys import EXAMPLES_PACKAGE
-from sparkgraph.jobs.giraph_examples import propagation, ranking, structure
+from sparkgraph.jobs.giraph_examples import propagation, ranking, self_tests, structure
 from sparkgraph.jobs.giraph_examples.base import Example
 
 
@@ -53,4 +53,10 @@ EXAMPLES: dict[str, Example] = {
     ),
     "SimpleTriangleClosingComputation": structure.TriangleClosing(_types("Int", "Text", "Null")),
     "IdentityComputation": structure.Identity(),
+    "SimpleMasterComputeComputation": self_tests.MasterExample(
+        _LONG_DOUBLE_FLOAT, _nested("SimpleMasterCompute", {"mc": "", "wc": "WorkerContext"})
+    ),
+    "SimpleMutateGraphComputation": self_tests.MutationExample(
+        _LONG_DOUBLE_FLOAT, _nested("SimpleMutateGraph", {"wc": "VertexWorkerContext"})
+    ),
 }

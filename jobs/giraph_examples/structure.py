@@ -82,9 +82,8 @@ class TriangleClosing(Example):
 
     def configured(self, setup: Setup) -> Run:
         def run(graph: Graph) -> DataFrame:
-            edges = graph.edges
-            told = edges.select("src", F.col("dst").alias("id")).join(edges, "src", "inner")
-            counts = told.groupBy("id", "dst").agg((-F.count("*")).alias("rank")).where("rank < -1")
+            repeats = _repeated_targets(graph.edges)
+            counts = repeats.groupBy("id", "dst").agg((-F.count("*")).alias("rank"))
             ranked = F.sort_array(F.collect_list(F.struct("rank", "dst")))["dst"]
             lists = counts.groupBy("id").agg(ranked.cast("array<string>").alias("ids"))
             text = F.concat(F.lit("["), F.concat_ws(", ", "ids"), F.lit("]"))  # As Java's lists.
@@ -93,3 +92,15 @@ class TriangleClosing(Example):
             )
 
         return run
+
+
+def _repeated_targets(edges: DataFrame) -> DataFrame:
+    """A row of ``id`` and ``dst`` for each time after the first that an in-neighbour names dst.
+
+    Most ids are named once. Sorting each vertex's list drops them far faster than grouping would.
+    """
+    lists = edges.groupBy("src").agg(F.collect_list("dst").alias("targets"))
+    told = lists.select(F.explode("targets").alias("id"), "targets")
+    heard = told.groupBy("id").agg(F.sort_array(F.flatten(F.collect_list("targets"))).alias("dst"))
+    shifted = heard.withColumn("next", F.expr("slice(dst, 2, size(dst))"))
+    return shifted.select("id", F.inline(F.arrays_zip("dst", "next"))).where("dst = next")

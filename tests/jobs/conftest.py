@@ -35,6 +35,13 @@ def command(spark, offline, monkeypatch):
 
 @pytest.fixture
 def module(tmp_path):
-    """Writes the module ``mine`` into the test's folder, where no executor can import it."""
-    yield lambda source: (tmp_path / "mine.py").write_text(textwrap.dedent(source))
-    sys.modules.pop("mine", None)
+    """Writes a module into the test's folder, where no executor can import it."""
+    names = []
+
+    def write(source, name="mine"):
+        (tmp_path / f"{name}.py").write_text(textwrap.dedent(source))
+        names.append(name)
+
+    yield write
+    for name in names:
+        sys.modules.pop(name, None)

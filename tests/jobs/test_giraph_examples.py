@@ -104,14 +104,14 @@ def test_pagerank_gives_the_answer_of_giraphs_own_test(command, tmp_path):
 
 @pytest.mark.oldest
 def test_a_walk_with_restart_gives_the_answer_of_giraphs_own_test(command, tmp_path):
-    save(tmp_path, ["12 34:1 56:9", "34 78:0.9 56:0.1", "56 12:0.1 34:0.8 78:0.1", "78 34:1.0"])
+    save(tmp_path, ["12 34:3 56:3", "34 78:0.1", "56 34:0.5 78:0.5", "78 34:1"])
     (tmp_path / "sources").write_text("12\n12\n")
     outcome = command(
         "RandomWalkWithRestartComputation -vif NormalizingLongDoubleDoubleTextInputFormat "
-        f"-vip graph {OUT} -cf sources -ca {ranking.SUPERSTEPS_KEY}=99"
+        f"-vip graph {OUT} -cf sources -ca {ranking.TELEPORTATION_KEY}=0.25"
     )
-    expected = {12: 0.163365, 34: 0.378932, 56: 0.156886, 78: 0.300816}
-    assert values(outcome, tmp_path) == pytest.approx(expected, abs=1e-5)
+    expected = {12: 0.25, 34: 0.354872, 56: 0.09375, 78: 0.301377}
+    assert values(outcome, tmp_path) == pytest.approx(expected, abs=1e-4)
     assert "warning" not in outcome.err
 
 
@@ -164,6 +164,25 @@ def test_identity_converts_formats_and_can_drop_edges_of_unlisted_sources(comman
     assert outcome.status == 0, outcome.err
     assert written(tmp_path / "out/v") == ["1\t(null)", "2\t(null)"]
     assert written(tmp_path / "out/e") == ["1\t2\t(null)", "1\t3\t(null)"]
+
+
+def test_the_master_example_on_a_generated_ring(command):
+    outcome = command(
+        "SimpleMasterComputeComputation -vif SimplePageRankVertexInputFormat -w 1 "
+        "-mc SimpleMasterCompute -wc SimpleMasterComputeWorkerContext"
+    )
+    assert outcome.rows == [[str(id), "32.5"] for id in range(10)]
+
+
+def test_the_mutation_example_writes_the_graph_that_it_leaves(command, tmp_path):
+    outcome = command(
+        "SimpleMutateGraphComputation -vif SimplePageRankVertexInputFormat -op out "
+        "-vof AdjacencyListTextVertexOutputFormat -ca GeneratedVertexReader.reader_vertices=2 "
+        "-wc SimpleMutateGraphVertexWorkerContext"
+    )
+    assert outcome.status == 0, outcome.err
+    copies = [f"{(2**63 - 1) // 100 + id}\t0.0" for id in range(2)]
+    assert written(tmp_path / "out") == ["0\t0.0\t1\t0.0", "1\t10.0\t0\t100.0", *copies]
 
 
 def test_a_limit_of_0_gives_the_input(command):

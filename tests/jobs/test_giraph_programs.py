@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import sparkgraph as sg
-from sparkgraph.jobs.giraph_examples import propagation, ranking
+from sparkgraph.jobs.giraph_examples import propagation, ranking, self_tests
 from sparkgraph.jobs.giraph_examples.base import Setup
 from tests.jobs import giraph_model as model
 
@@ -107,3 +107,21 @@ def test_walks_converge_to_pagerank(sources):
 
 def test_a_walk_on_vertices_without_edges():
     assert walk([(1, 0, []), (2, 0, [])], None, Setup()) == pytest.approx({1: 0.5, 2: 0.5})
+
+
+@pytest.mark.parametrize(("limit", "total"), [(None, 32.5), (3, 1 + 1.5 + 2)])
+def test_the_master_example(limit, total):
+    program = self_tests.MasterExample().program(Setup())
+    assert sg.testing.run(program, [(1, 2)], {1: 0.0}, supersteps=limit).vertices == {1: total}
+
+
+def test_the_mutation_example_checks_itself():
+    def run(setup):
+        program = self_tests.MutationExample().program(setup)
+        return sg.testing.run(program, [(1, 2, 0.5), (2, 9, 0.5)], {1: 1.0, 2: 2.0})
+
+    result, copy = run(Setup()), self_tests.BY_MESSAGE
+    assert result.vertices == {1: 1, 2: 2, copy + 1: 0, copy + 2: 0}
+    assert (result.edges, result.supersteps) == ([(1, 2, 0.5), (2, 9, 0.5)], 13)
+    with pytest.raises(sg.ProgramError, match=r"are \(2, 2\), not \(4, 2\)"):
+        run(Setup(create_on_message=False))
