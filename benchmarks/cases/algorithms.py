@@ -7,7 +7,6 @@ from pyspark.sql import DataFrame
 
 import sparkgraph as sg
 from benchmarks.case import Case, Contender, Sizes, Target, faster, under, within
-from benchmarks.cases.programs import COLUMNS
 from benchmarks.graphs import grid, hub, rmat
 from benchmarks.ours import ENDS, ours
 from benchmarks.peers import graph_frames, graphx
@@ -131,7 +130,6 @@ CASES = [
             replace(PAGERANK[0], name="sparkgraph/connect", mode="connect"),
             within("sparkgraph/connect", "sparkgraph", 1.25),
         ),
-        (COLUMNS, faster(COLUMNS.name, "graphframes", 2)),
     ),
     _usual("components", {"graphx": 4, "graphframes": 10}),
     _usual("shortest-paths", {"graphx": 4}),

@@ -1,11 +1,10 @@
-"""Users' own programs: the Pregel paper's PageRank, as Columns and as classes."""
+"""Users' own programs: the Pregel paper's PageRank, as Gelly's classes."""
 
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from pyspark.sql import DataFrame
-from pyspark.sql import functions as F
 
 import sparkgraph as sg
 from benchmarks.case import Case, Contender, Measurement, Sizes, Target, within
@@ -13,19 +12,6 @@ from benchmarks.graphs import rmat
 from benchmarks.ours import ENDS, ours
 from benchmarks.peers.single_thread import DAMPING, ITERATIONS, leaking_pagerank
 from sparkgraph.gelly import RankMessenger, VertexRankUpdater
-
-
-def _columns(graph: sg.Graph, data: Path) -> DataFrame:
-    program = sg.Program(
-        initial=lambda v: {"rank": 1 / v.vertex_count},
-        scatter=lambda v: v.rank / v.out_degree,
-        combine=F.sum,
-        gather=lambda v, received: {
-            "rank": (1 - DAMPING) / v.vertex_count + DAMPING * F.coalesce(received, F.lit(0.0))
-        },
-        active="all",
-    )
-    return graph.run(program, supersteps=ITERATIONS).vertices
 
 
 class _ToAllNeighbors(sg.ScatterFunction):
@@ -52,8 +38,6 @@ def _rate(name: str) -> Target:
     return Target(f"{name} at least a million edge messages a second a core", [name], judge)
 
 
-#: It runs beside GraphFrames' Pregel, in the case ``pagerank``.
-COLUMNS = ours(_columns, ENDS, leaking_pagerank, name="sparkgraph/program", cached=True)
 CLASSES = [
     _classes("sparkgraph/edge-by-edge", RankMessenger()),
     _classes("sparkgraph/all-neighbors", _ToAllNeighbors()),

@@ -16,6 +16,8 @@ from benchmarks.peers.single_thread import DAMPING, ITERATIONS, LABEL_ROUNDS
 from benchmarks.trial import Trial
 
 Compute = Callable[[DataFrame, Path], DataFrame]
+#: Makes a GraphFrame of vertices and edges. By default it is one of GraphFrames' own.
+Make = Callable[[DataFrame, DataFrame], Any]
 
 BEST = {
     "spark.sql.shuffle.partitions": "2",
@@ -70,11 +72,11 @@ def pagerank(edges: DataFrame, graph: Path) -> DataFrame:
     return ranked.vertices.select("id", "pagerank")
 
 
-def pregel_pagerank(edges: DataFrame, graph: Path) -> DataFrame:
+def pregel_pagerank(edges: DataFrame, graph: Path, make: Make | None = None) -> DataFrame:
     ends = edges.selectExpr("stack(2, src, 1, dst, 0) AS (id, leaves)")
     vertices = ends.groupBy("id").agg(F.sum("leaves").alias("degree")).cache()
     count = vertices.count()
-    pregel = _pregel(edges, vertices).setMaxIter(ITERATIONS)
+    pregel = _pregel(edges, vertices, make).setMaxIter(ITERATIONS)
     rank = (1 - DAMPING) / count + DAMPING * F.coalesce(pregel.msg(), F.lit(0.0))
     pregel.withVertexColumn("rank", F.lit(1 / count), rank).aggMsgs(F.sum(pregel.msg()))
     pregel.sendMsgToDst(pregel.src("rank") / pregel.src("degree"))
@@ -91,9 +93,9 @@ def components(algorithm: str) -> Compute:
     return compute
 
 
-def shortest_paths(edges: DataFrame, graph: Path) -> DataFrame:
+def shortest_paths(edges: DataFrame, graph: Path, make: Make | None = None) -> DataFrame:
     """GraphFrames' own shortest paths take no weights, so this is written on its Pregel."""
-    pregel = _pregel(edges, vertices_of(edges)).setMaxIter(2**31 - 2)
+    pregel = _pregel(edges, vertices_of(edges), make).setMaxIter(2**31 - 2)
     is_source = F.col("id") == hub(graph)
     nearer = F.coalesce(pregel.msg() < F.col("distance"), pregel.msg().isNotNull())
     pregel.withVertexColumn("distance", F.when(is_source, 0.0), F.least("distance", pregel.msg()))
@@ -101,6 +103,26 @@ def shortest_paths(edges: DataFrame, graph: Path) -> DataFrame:
     pregel.setSkipMessagesFromNonActiveVertices(True).setStopIfAllNonActiveVertices(True)
     pregel.sendMsgToDst(pregel.src("distance") + pregel.edge("weight")).aggMsgs(F.min(pregel.msg()))
     return pregel.required_edge_columns("weight").run().select("id", "distance")
+
+
+def smallest_label(edges: DataFrame, graph: Path, make: Make | None = None) -> DataFrame:
+    """With each edge listed both ways, only the vertices that changed send."""
+    both = edges.union(edges.select("dst", "src"))
+    pregel = _pregel(both, vertices_of(edges), make).setMaxIter(2**31 - 2)
+    pregel.withVertexColumn("label", F.col("id"), F.least("label", pregel.msg()))
+    pregel.setUpdateActiveVertexExpression(F.coalesce(pregel.msg() < F.col("label"), F.lit(False)))
+    pregel.setSkipMessagesFromNonActiveVertices(True).setStopIfAllNonActiveVertices(True)
+    pregel.sendMsgToDst(pregel.src("label")).aggMsgs(F.min(pregel.msg()))
+    return pregel.run().select("id", "label")
+
+
+def smoothing(edges: DataFrame, graph: Path, make: Make | None = None) -> DataFrame:
+    """Each vertex moves halfway to the mean of those that point to it."""
+    pregel = _pregel(edges, vertices_of(edges), make).setMaxIter(ITERATIONS)
+    halfway = F.coalesce((F.col("x") + pregel.msg()) / 2, "x")
+    pregel.withVertexColumn("x", F.col("id").cast("double"), halfway)
+    pregel.sendMsgToDst(pregel.src("x")).aggMsgs(F.avg(pregel.msg()))
+    return pregel.required_src_columns("x").run().select("id", "x")
 
 
 def breadth_first_search(edges: DataFrame, graph: Path) -> DataFrame:
@@ -183,6 +205,6 @@ def _frame(edges: DataFrame, vertices: DataFrame | None = None) -> Any:
     return frame(vertices_of(edges) if vertices is None else vertices, edges)
 
 
-def _pregel(edges: DataFrame, vertices: DataFrame) -> Any:
-    pregel = _frame(edges, vertices).pregel.setUseLocalCheckpoints(True)
+def _pregel(edges: DataFrame, vertices: DataFrame, make: Make | None) -> Any:
+    pregel = (make or frame)(vertices, edges).pregel.setUseLocalCheckpoints(True)
     return pregel.setIntermediateStorageLevel(StorageLevel.MEMORY_AND_DISK_DESER)

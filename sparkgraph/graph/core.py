@@ -19,6 +19,7 @@ from sparkgraph.engine.state.recovery import Reopenable, operation
 from sparkgraph.errors import ArgumentError
 from sparkgraph.graph import conversions, queries, transforms
 from sparkgraph.programs.base import BaseProgram, Shape
+from sparkgraph.programs.columns import Program
 from sparkgraph.result import Result
 from sparkgraph.session.releases import when_collected
 from sparkgraph.settings import Settings
@@ -205,7 +206,7 @@ class Graph(Reopenable):
         max_supersteps: int | None = None,
         supersteps: int | None = None,
     ) -> Result[DataFrame]:
-        """Run a ``Program``, an ``ArrayProgram`` or a ``ScatterGather``.
+        """Run a ``Program``, an ``ArrayProgram``, a ``ScatterGather`` or a ``VertexCentric``.
 
         Args:
             program: What to compute.
@@ -213,16 +214,20 @@ class Graph(Reopenable):
                 the result. If neither limit is given, it is the vertex count plus 1,000.
             supersteps: Run at most this many, and be content with the state after them.
         """
-        if not isinstance(program, BaseProgram):
-            raise ArgumentError(
-                f"program must be a Program, an ArrayProgram or a ScatterGather, not {program!r}."
-            )
+        shape = self._shape_for(program)
         rules = program.rules(supersteps=supersteps, max_supersteps=max_supersteps)
-        shape = Shape(self.vertex_schema, self.edge_schema, self.directed)
         self._last_run = None
         result = program.execute(self._inputs(), shape, rules)
         self._last_run = replace(result, vertices=None)  # type: ignore[arg-type]
         return result
+
+    @operation
+    def explain(self, program: BaseProgram) -> str:
+        """Whether a program runs on blocks or on row joins, and why. It may read the graph."""
+        shape = self._shape_for(program)
+        if isinstance(program, Program):
+            return program.explain(self._inputs(), shape)
+        return f"The program runs on blocks, as every {type(program).__name__} does."
 
     def close(self) -> None:
         """Release all that the graph keeps. A later use evaluates its frames afresh."""
@@ -245,6 +250,14 @@ class Graph(Reopenable):
     def _repr_html_(self) -> str:
         schemas = {"Vertices": self.vertex_schema, "Edges": self.edge_schema}
         return summaries.of_graph(self.directed, schemas, self._counts, self.last_run)
+
+    def _shape_for(self, program: BaseProgram) -> Shape:
+        if not isinstance(program, BaseProgram):
+            raise ArgumentError(
+                "program must be a Program, an ArrayProgram, a ScatterGather or a VertexCentric, "
+                f"not {program!r}."
+            )
+        return Shape(self.vertex_schema, self.edge_schema, self.directed)
 
     def _inputs(self) -> Inputs:
         with self._lock:

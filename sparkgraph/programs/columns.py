@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import re
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
@@ -11,7 +12,7 @@ from pyspark.sql import functions as F
 
 from sparkgraph.engine.ingest.inputs import Inputs
 from sparkgraph.engine.loop import Rules, Totals, during
-from sparkgraph.engine.sql import joins
+from sparkgraph.engine.sql import supersteps
 from sparkgraph.engine.sql.plan import MESSAGE, Names, RowPlan, Send
 from sparkgraph.errors import ArgumentError, ProgramError
 from sparkgraph.programs.aggregators import Aggregator
@@ -29,6 +30,7 @@ from sparkgraph.programs.base import (
     require_state,
     scatter_arguments,
 )
+from sparkgraph.programs.propagation import delivery
 from sparkgraph.result import Result
 from sparkgraph.session.failures import spark_message
 from sparkgraph.values.conversion import column, is_column
@@ -102,7 +104,9 @@ class Program(BaseProgram):
 
     def execute(self, inputs: Inputs, shape: Shape, rules: Rules) -> Result[DataFrame]:
         try:
-            return joins.run(inputs, self._plan(shape), rules, self)
+            plan = self._plan(shape)
+            deliver = functools.partial(delivery.choose(inputs, plan).open, inputs, plan)
+            return supersteps.run(inputs, plan, rules, self, deliver)
         except Exception as error:
             if (end := _FIELD_OF_AN_END.search(spark_message(error))) is None:
                 raise
@@ -111,12 +115,16 @@ class Program(BaseProgram):
                 "the receiver's, write scatter=lambda v, edge, receiver: receiver.age."
             ) from error
 
+    def explain(self, inputs: Inputs, shape: Shape) -> str:
+        return delivery.choose(inputs, self._plan(shape)).explanation
+
     def _plan(self, shape: Shape) -> RowPlan:
         """Call each function once, and note which columns they read."""
         given = {name: name for name in Names.BUILT_IN}
         given |= {name: Names.vertex(name) for name in shape.vertices.names[1:]}
+        first: set[str] = set()
         with during("initial"):
-            initial = _columns(require_state(self.initial(_Row("v", given, set())), "initial"))
+            initial = _columns(require_state(self.initial(_Row("v", given, first)), "initial"))
         require_distinct(initial, "state columns")
         require_distinct(self.aggregators, "aggregators")
         state = given | {name: Names.state(name) for name in initial}
@@ -139,6 +147,7 @@ class Program(BaseProgram):
                 n: _aggregate(a, _Row("v", state, read)) for n, a in self.aggregators.items()
             }
         received = [each for each in state.values() if Names.receiver(each) in read]
+        read.update(received)
         return RowPlan(
             direction=self.direction_in(shape),
             directed=shape.directed,
@@ -152,7 +161,11 @@ class Program(BaseProgram):
             changed=changed,
             aggregates=aggregates,
             zeros={n: a.zero for n, a in self.aggregators.items() if isinstance(a, Aggregator)},
-            read=read.union(received),
+            read=read,
+            vertex_columns=tuple(
+                n for n in shape.vertices.names if Names.vertex(n) in first | read
+            ),
+            edge_columns=tuple(n for n in shape.edges.names if Names.edge(n) in read),
         )
 
 

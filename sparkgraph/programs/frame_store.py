@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
-from pyspark.sql import DataFrame, SparkSession
+from collections.abc import Callable, Sequence
+
+from pyspark.sql import Column, DataFrame, SparkSession
 
 from sparkgraph.engine.state.places import Places
 from sparkgraph.engine.state.store import Kept, Store
 from sparkgraph.errors import ArgumentError
+from sparkgraph.programs.propagation.rounds import Rounds
 from sparkgraph.settings import Settings
 
 
@@ -26,7 +29,8 @@ class FrameStore:
     """
 
     def __init__(self, spark: SparkSession, settings: Settings | None = None) -> None:
-        self._store = Store(Places.find(spark, settings or Settings()))
+        self._settings = settings or Settings()
+        self._store = Store(Places.find(spark, self._settings))
         self._kept: dict[int, Kept] = {}
 
     def keep(self, frame: DataFrame, *, replacing: DataFrame | None = None) -> DataFrame:
@@ -37,6 +41,35 @@ class FrameStore:
         if old is not None:
             self._store.release(self._kept.pop(id(old.frame)))
         return kept.frame
+
+    def propagation(
+        self,
+        vertices: DataFrame,
+        edges: DataFrame,
+        *,
+        to_src: Sequence[Column] = (),
+        to_dst: Sequence[Column] = (),
+        combine: Column,
+        message: str = "message",
+    ) -> Callable[[DataFrame], DataFrame | None]:
+        """Prepare to send the same messages in many rounds, on blocks and with no join.
+
+        Args:
+            vertices: A kept frame with ``id``, like those that the rounds will send from.
+            edges: With ``src`` and ``dst``. An edge with an end that is no vertex carries nothing.
+            to_src: Messages to an edge's source, as Columns over the structs ``dst`` and ``edge``.
+            to_dst: Messages to its destination, over ``src`` and ``edge``.
+            combine: An aggregate of the column that ``message`` names.
+            message: The name of the combined message.
+
+        Returns:
+            A function that gives a frame of vertices their message, or null, in a frame that lasts
+            until its next call. It adds two more columns, which spare that call a pass if they are
+            left in place. It gives None where you have to join, as a ``Program`` would.
+        """
+        sends = [("src", each) for each in to_dst] + [("dst", each) for each in to_src]
+        count = self.count(vertices)
+        return Rounds(self._store, self._settings, edges, sends, combine, message, count)
 
     def count(self, frame: DataFrame) -> int:
         """The rows of a kept frame, which takes no Spark job."""

@@ -32,7 +32,12 @@ _SCALARS = (
 
 def column(name: str) -> Column:
     """The column of exactly this name, whatever dots or backticks it holds."""
-    return F.col("`" + name.replace("`", "``") + "`")
+    return F.col(quoted(name))
+
+
+def quoted(name: str) -> str:
+    """A column's name as SQL."""
+    return "`" + name.replace("`", "``") + "`"
 
 
 # Before Spark 4, the classic classes and those of Spark Connect share no base.

@@ -23,13 +23,18 @@ def smallest_label(fail_in=None):
     )
 
 
-def smallest_label_in_columns(fail_in=-1):
+def on_joins(combine):
+    """The same aggregate, in a form that keeps a Program off the blocks."""
+    return lambda message: F.when(F.lit(True), combine(message))
+
+
+def smallest_label_in_columns(fail_in=-1, combine=F.min):
     def gather(v, offer):
         failure = F.raise_error("my own")
         return {"label": F.when(v.superstep == fail_in, failure).otherwise(F.least(v.label, offer))}
 
     return sg.Program(
-        initial=lambda v: {"label": v.id}, scatter=lambda v: v.label, combine=F.min, gather=gather
+        initial=lambda v: {"label": v.id}, scatter=lambda v: v.label, combine=combine, gather=gather
     )
 
 

@@ -16,7 +16,7 @@ from sparkgraph.engine.ingest.guards import Guard
 from sparkgraph.engine.ingest.snapshot import Snapshot
 from sparkgraph.engine.state import memory
 from sparkgraph.engine.state.places import Places
-from sparkgraph.engine.state.store import Kept, Store, compact
+from sparkgraph.engine.state.store import SMALL_GRAPH_ROWS, Kept, Store, compact, count_rows
 from sparkgraph.session import jvm
 from sparkgraph.session.failures import surfacing
 from sparkgraph.settings import Settings
@@ -94,7 +94,7 @@ class Inputs:
         def summary(frame: DataFrame) -> DataFrame:
             size = F.coalesce(F.sum(F.octet_length(F.col("id").cast("string"))), F.lit(0))
             largest = F.coalesce(F.max(F.col("out_degree") + F.col("in_degree")), F.lit(0))
-            return frame.agg(
+            return self._compact(frame, listed=False).agg(
                 F.count("*").alias("rows"), size.alias("id_bytes"), largest.alias("largest")
             )
 
@@ -103,7 +103,9 @@ class Inputs:
             edges = self.edges.rows().frame  # Reading it twice is quicker than stack.
             ends = edges.selectExpr("src AS id", "1 AS leaving", "0 AS entering")
             ends = ends.union(edges.selectExpr("dst", "0", "1"))
-            return self.store.keep(ends.groupBy("id").agg(*sums), summary)
+            return self.store.keep(
+                self._compact(ends, listed=False).groupBy("id").agg(*sums), summary
+            )
 
         return self.prepared("degrees", count)
 
@@ -125,6 +127,13 @@ class Inputs:
             edges = Snapshot.of(rows, EDGE_KEYS, store)
         return self.with_vertices(vertices, store, edges)
 
+    def with_edges(self, edges: DataFrame, store: Store) -> Inputs:
+        """Likewise, with the edge columns of a frame that lists the same edges."""
+        snapshot = Snapshot.of(edges, EDGE_KEYS, store)
+        inputs = Inputs(self.listed, snapshot, self.strict, self.settings, store)
+        inputs.lock = self.lock
+        return inputs
+
     def with_vertices(
         self, vertices: DataFrame, store: Store, edges: Snapshot | None = None
     ) -> Inputs:
@@ -138,21 +147,32 @@ class Inputs:
     def cores(self) -> int:
         return jvm.task_slots(self.spark)
 
+    def row_count(self) -> int:
+        """The edges and the listed vertices, unchecked."""
+        return self.edges.count() + (self.listed.count() if self.listed else 0)
+
+    def _compact(self, frame: DataFrame, listed: bool = True) -> DataFrame:
+        """In one partition if the graph is small, so that grouping the frame takes no shuffle."""
+        return compact(frame, self.row_count() if listed else self.edges.count(), SMALL_GRAPH_ROWS)
+
     def _ends(self) -> DataFrame:
         """A column ``id`` that names every end of an edge, from the form that is quickest."""
         counted: Kept | None = self._prepared.get("degrees")
         ends = self.edges.ids() if counted is None else counted.frame.select("id")
-        return compact(ends, self.edges.count())
+        return self._compact(ends, listed=False)
 
     def _all_vertices(self) -> Kept:
         unlisted = self._check()
         if self.listed is None:
-            return self.store.keep(self._ends().distinct())
+            return self.store.keep(self._ends().distinct(), self._count)
         if not unlisted:
             return self.listed.rows()
         listed = self.listed.rows().frame
         created = self._ends().distinct().join(listed, "id", "left_anti")
-        return self.store.keep(listed.unionByName(created, allowMissingColumns=True))
+        return self.store.keep(listed.unionByName(created, allowMissingColumns=True), self._count)
+
+    def _count(self, vertices: DataFrame) -> DataFrame:
+        return count_rows(self._compact(vertices))
 
     def _check(self) -> bool:
         """Look for repeated and missing vertices in the JVM, as building a block does in Python.
@@ -165,8 +185,7 @@ class Inputs:
     def _compare(self, listed: Snapshot) -> bool:
         mentions = listed.rows().frame.select("id", F.lit(1).alias("listed"))
         mentions = mentions.union(self._ends().select("id", F.lit(0).alias("listed")))
-        mentions = compact(mentions, listed.count() + self.edges.count())
-        counts = mentions.groupBy("id").agg(F.sum("listed").alias("listed"))
+        counts = self._compact(mentions).groupBy("id").agg(F.sum("listed").alias("listed"))
         first = [
             F.min(F.when(test, F.col("id"))) for test in (counts.listed > 1, counts.listed == 0)
         ]

@@ -23,7 +23,7 @@ from sparkgraph.engine.shuffle import stages
 from sparkgraph.engine.shuffle.records import Kind, Record, by_block
 from sparkgraph.engine.shuffle.stages import Output, Records, Source
 from sparkgraph.engine.state import fingerprints, memory
-from sparkgraph.engine.state.store import Kept, Store
+from sparkgraph.engine.state.store import SMALL_GRAPH_ROWS, Kept, Store, compact
 from sparkgraph.errors import ArgumentError
 from sparkgraph.session import estimates, jvm
 from sparkgraph.session.failures import surfacing
@@ -82,10 +82,16 @@ class Snapshot:
             self._rows = self._evaluate(self._keep_rows)
         return self._rows
 
+    def frame(self, columns: Sequence[str]) -> DataFrame:
+        """The ids and some columns, for one reading. No copy of the rows is kept for it."""
+        if self._rows is None:
+            self._packed()  # Which keeps the rows too, if chunks cannot hold all columns.
+        frame = self._unpacked(columns) if self._rows is None else self._rows.frame
+        return frame.select([column(name) for name in (*self.keys, *columns)])
+
     def fingerprint(self, columns: Sequence[str]) -> tuple[object, ...]:
         """Stands for the ids and some columns, in whatever order the rows are."""
-        frame = self._unpacked(columns) if self._rows is None else self._rows.frame
-        frame = frame.select([column(name) for name in (*self.keys, *columns)])
+        frame = self.frame(columns)
         with surfacing():
             return frame.schema.simpleString(), *fingerprints.of_rows(frame).collect()[0]
 
@@ -157,7 +163,12 @@ class Snapshot:
     def _keep_rows(self) -> tuple[Kept, dict[str, int], Callable[[], None]]:
         frame = self._source() if self._chunks is None else self._unpacked(self._names)
         nulls = [F.count_if(F.col(key).isNull()).alias(key) for key in self.keys]
-        kept = self._store.keep(frame, lambda rows: rows.agg(F.count("*").alias("rows"), *nulls))
+
+        def summary(rows: DataFrame) -> DataFrame:
+            rows = rows if self._chunks is None else compact(rows, self.count(), SMALL_GRAPH_ROWS)
+            return rows.agg(F.count("*").alias("rows"), *nulls)
+
+        kept = self._store.keep(frame, summary)
         return kept, kept.summary[0].asDict(), partial(self._store.release, kept)
 
     def _keep_chunks(self) -> tuple[Output, dict[str, int], Callable[[], None]]:

@@ -16,12 +16,12 @@ from sparkgraph.engine.blocks.hubs import HUB_EDGES
 from sparkgraph.engine.ingest.inputs import Inputs
 from sparkgraph.engine.sql.plan import Names
 from sparkgraph.engine.state import memory
-from sparkgraph.engine.state.store import count_rows
+from sparkgraph.engine.state.store import SMALL_GRAPH_ROWS, count_rows, single
 from sparkgraph.values.conversion import column, is_scalar
 
-#: Fewer edges than this are not worth a second task, and more are too many for one. Each
-#: partition combines its messages by itself, so fewer partitions shuffle less.
-SMALL_PARTITION, LARGE_PARTITION = 50_000, 16_000_000
+#: More edges than this are too many for one task. Each partition combines its messages by itself,
+#: so fewer partitions shuffle less.
+LARGE_PARTITION = 16_000_000
 
 #: Senders of up to this size are broadcast. It has to suit a driver with the default 1 GB.
 BROADCAST_BYTES = 48 << 20
@@ -36,11 +36,15 @@ def partitions(inputs: Inputs) -> int:
     """How many partitions the adjacency lists and the state have."""
     if inputs.settings.blocks is not None:
         return inputs.settings.blocks
-    rows = inputs.edges.count() + (inputs.listed.count() if inputs.listed else 0)
-    if rows <= SMALL_PARTITION:
+    if (rows := inputs.row_count()) <= SMALL_GRAPH_ROWS:
         return memory.finer()
     waves = math.ceil(rows / LARGE_PARTITION / inputs.cores)
-    return min(waves * inputs.cores, math.ceil(rows / SMALL_PARTITION)) * memory.finer()
+    return min(waves * inputs.cores, math.ceil(rows / SMALL_GRAPH_ROWS)) * memory.finer()
+
+
+def is_small(inputs: Inputs) -> bool:
+    """Whether one task does best with all of a graph, and may have it."""
+    return inputs.row_count() <= SMALL_GRAPH_ROWS and partitions(inputs) == 1
 
 
 def hubs(inputs: Inputs) -> DataFrame | None:
@@ -71,7 +75,12 @@ def adjacency(
             edges = edges.join(large, at_hub, "left_anti")
         # Each task makes lists of its own rows first, which is far cheaper than shuffling them.
         element = F.struct(*map(column, edges.columns[1:])) if columns else F.col("far")
+        edges = edges.coalesce(1) if is_small(inputs) else edges
         lists = edges.groupBy("near").agg(F.collect_list(element).alias("edges"))
+        if is_small(inputs):  # The first superstep's job stores them.
+            return single(
+                inputs.store.keep(lists, None).frame, inputs.degree_rows().rows
+            ), hub_edges
         kept = inputs.store.pin(lists, partitions(inputs), "near", count_rows, cut=False)
         return kept.frame, hub_edges
 

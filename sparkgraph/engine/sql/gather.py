@@ -11,10 +11,16 @@ from pyspark.sql import functions as F
 from sparkgraph.engine.sql.plan import Names, RowPlan, comparable
 from sparkgraph.engine.state.store import Store
 from sparkgraph.session import jvm
+from sparkgraph.session.expressions import blank
 from sparkgraph.values.conversion import column
 
 #: In the names of the steps that call Python, such as BatchEvalPython. A false match costs time.
 _CALLS_PYTHON = re.compile(r"Python|UDF")
+
+
+def calls_python(frame: DataFrame) -> bool:
+    """Whether any step of a frame runs Python, as a UDF does."""
+    return bool(_CALLS_PYTHON.search(jvm.physical_plan(frame)))
 
 
 class Gather:
@@ -25,45 +31,46 @@ class Gather:
         self._missing = F.col("id").isNull() if plan.sends_to_ids else F.lit(False)
         receives = F.lit(True) if plan.all_active else F.col("has_message").isNotNull()
         self._gathers = ~self._missing & receives
+        self._new = [F.col("*")] + [
+            F.when(self._gathers, value).otherwise(column(Names.state(n))).alias(Names.new(n))
+            for n, value in plan.gather.items()
+        ]
+        #: The columns of the next state, by the types of the last.
+        self._columns: dict[str, list[Column]] = {}
         #: Known after the first superstep. It does not matter where every row gathers.
         self._calls_python = False if plan.all_active and not plan.sends_to_ids else None
 
     def apply(self, joined: DataFrame, fixed: Sequence[str], store: Store) -> DataFrame:
         """The next state, from the last one joined with its messages. ``store`` may back it."""
         if not self._calls_python:
-            state = self._updated(joined, fixed)
             if self._calls_python is None:
-                self._calls_python = bool(_CALLS_PYTHON.search(jvm.physical_plan(state)))
+                tried = self._updated(blank(joined.sparkSession, joined.schema), fixed)
+                self._calls_python = calls_python(tried)
             if not self._calls_python:
-                return state
+                return self._updated(joined, fixed)
         # Spark calls a Python UDF for every row, whatever F.when says, so the rows are parted.
         # They are stored first, since both parts must see the same messages.
         joined = store.keep(joined).frame
-        idle = self._state(joined.where(~self._gathers), fixed, (), F.lit(False))
+        idle = joined.where(~self._gathers).select(self._state(fixed, (), F.lit(False)))
         return self._updated(joined.where(self._gathers), fixed).union(idle)
 
     def _updated(self, joined: DataFrame, fixed: Sequence[str]) -> DataFrame:
-        plan, gathers = self._plan, self._gathers
-        new = [
-            F.when(gathers, value).otherwise(column(Names.state(name))).alias(Names.new(name))
-            for name, value in plan.gather.items()
-        ]
-        frame = joined.select("*", *new)
-        changed = _differs(frame, plan.gather) if plan.changed is None else plan.changed
-        return self._state(frame, fixed, plan.gather, F.when(gathers, changed))
+        plan, frame = self._plan, joined.select(self._new)
+        if (types := frame.schema.json()) not in self._columns:  # Each is many calls to the JVM.
+            changed = _differs(frame, plan.gather) if plan.changed is None else plan.changed
+            self._columns[types] = self._state(fixed, plan.gather, F.when(self._gathers, changed))
+        return frame.select(self._columns[types])
 
-    def _state(
-        self, frame: DataFrame, fixed: Sequence[str], updated: Iterable[str], changed: Column
-    ) -> DataFrame:
+    def _state(self, fixed: Sequence[str], updated: Iterable[str], changed: Column) -> list[Column]:
         latest = {name: Names.state(name) for name in self._plan.initial}
         latest |= {name: Names.new(name) for name in updated}
-        return frame.select(
-            "id",
+        return [
+            F.col("id"),
             *map(column, fixed),
             *(column(source).alias(Names.state(name)) for name, source in latest.items()),
             F.coalesce(changed, F.lit(False)).alias("changed"),
             F.when(self._missing, F.col("recipient")).alias("missing"),
-        )
+        ]
 
 
 def _differs(frame: DataFrame, names: Iterable[str]) -> Column:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any
 
-from pyspark.sql import Column
+from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
@@ -40,6 +40,7 @@ class RowPlan:
     """The expressions of a Column program.
 
     ``read`` names the columns that supersteps use, and ``received`` those of a message's receiver.
+    ``vertex_columns`` and ``edge_columns`` are those of the graph that anything reads.
     """
 
     direction: str
@@ -55,11 +56,28 @@ class RowPlan:
     aggregates: dict[str, Column]
     zeros: dict[str, Any]
     read: set[str]
+    vertex_columns: tuple[str, ...]
+    edge_columns: tuple[str, ...]
 
     @property
     def sends_to_ids(self) -> bool:
         """Whether a message may name its recipient, which need not be a vertex."""
         return any(send.to is not None for send in self.sends)
+
+    def degrees(self, leaving: str = "out_degree", entering: str = "in_degree") -> dict[str, str]:
+        """SQL for the degrees that the program sees and for ``has_edges``, from two counts."""
+        ways = {"out": f"coalesce({leaving}, 0)", "in": f"coalesce({entering}, 0)"}
+        ways["all"] = " + ".join(ways.values())
+        seen = {f"{way}_degree": ways[way if self.directed else "all"] for way in ("out", "in")}
+        return seen | {"has_edges": f"{ways[self.direction]} > 0"}
+
+    def with_degrees(self, vertices: DataFrame) -> DataFrame:
+        return vertices.withColumns({name: F.expr(sql) for name, sql in self.degrees().items()})
+
+
+def counters(superstep: int, vertex_count: int) -> list[str]:
+    """SQL for the two columns that are the same in every row."""
+    return [f"{superstep:d} AS superstep", f"{vertex_count:d}L AS vertex_count"]
 
 
 def literal(value: Any, kind: T.DataType) -> Column:

@@ -28,6 +28,8 @@ log = logging.getLogger("sparkgraph")
 SMALL_RESULT_ROWS, SMALL_RESULT_BYTES = 10_000, 8 << 20
 #: One task is through with so many rows before Spark has shuffled them.
 FEW_ROWS = 10_000
+#: A graph of at most so many edges and listed vertices is not worth a second task.
+SMALL_GRAPH_ROWS = 50_000
 
 #: A query that reads every partition of a frame and gives few rows.
 Summary = Callable[[DataFrame], DataFrame]
@@ -39,9 +41,17 @@ def count_rows(frame: DataFrame) -> DataFrame:
     return frame.agg(F.count("*").alias("rows"))
 
 
-def compact(frame: DataFrame, rows: int) -> DataFrame:
+def compact(frame: DataFrame, rows: int, few: int = FEW_ROWS) -> DataFrame:
     """The frame in one partition if it has few ``rows``, so that grouping it takes no shuffle."""
-    return frame.coalesce(1) if rows <= FEW_ROWS else frame
+    return frame.coalesce(1) if rows <= few else frame
+
+
+def single(frame: DataFrame, rows: int) -> DataFrame:
+    """A frame of at most so many rows in one partition, which Spark joins with no shuffle.
+
+    Spark must know that it is small, and the limit tells it.
+    """
+    return frame.coalesce(1).limit(max(1, rows))
 
 
 def _no_rows(frame: DataFrame) -> DataFrame:
@@ -129,7 +139,7 @@ class Store:
     def measure(self, kept: Kept) -> None:
         """Let Spark know the size of a frame that is kept and counted. Few rows take no job."""
         if kept.rows <= FEW_ROWS:
-            kept.frame = compact(kept.frame, kept.rows).limit(max(1, kept.rows))
+            kept.frame = single(kept.frame, kept.rows)
         elif self._places.files is None:
             with interruptible(), surfacing():
                 self._cache(kept)

@@ -1,19 +1,15 @@
-"""GraphFrames' builder of programs, whose rounds are joins of the vertices with the edges."""
+"""GraphFrames' builder of programs, with a state row for each vertex."""
 
 from __future__ import annotations
 
-import logging
-
 from pyspark import StorageLevel
-from pyspark.errors import AnalysisException
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
 import sparkgraph as sg
-from sparkgraph.graphframes.common import Expr, expression, others, require_count, whole
+from sparkgraph.graphframes.common import Expr, column, expression, others, require_count
+from sparkgraph.graphframes.lib.messages import ACTIVE, MESSAGE, Messages
 from sparkgraph.graphframes.structure import Structure
-
-MESSAGE, ACTIVE = "_pregel_msg_", "_pregel_is_active"
 
 
 class Pregel:
@@ -112,62 +108,25 @@ class Pregel:
             raise sg.ArgumentError(
                 "A program needs withVertexColumn, sendMsgToSrc or sendMsgToDst, and aggMsgs."
             )
-        vertices, edges = self._graph.vertices, self._graph.edges
+        vertices = self._graph.vertices
         fixed = others(vertices, ACTIVE, *self._state)
         first, following = (
             [pair[n].alias(name) for name, pair in self._state.items()] for n in (0, 1)
         )
         with sg.FrameStore(vertices.sparkSession) as store:
-            edges = store.keep(edges)
-            edges = edges.select(whole(edges).alias("edge"))
             rows = store.keep(vertices.select(*fixed, self._first_flag.alias(ACTIVE), *first))
-            reads_dst, mail = self._reads_dst(rows, edges), None
+            names = rows.columns
+            edges, sends = self._graph.edges, self._messages
+            messages = Messages(store, rows, edges, sends, self._aggregate, self._skips)
             for _ in range(self._rounds):
-                sent = self._sent(rows, edges, reads_dst)
-                combined = sent.groupBy("id").agg(self._aggregate.alias(MESSAGE))
-                if self._stops_if_silent:
-                    combined = mail = store.keep(combined, replacing=mail)
-                    if not store.count(mail):
-                        break
-                joined = rows.join(combined, "id", "left")
-                updated = joined.select(*fixed, self._next_flag.alias(ACTIVE), *following)
+                joined = messages.deliver(rows, self._stops_if_silent)
+                if joined is None:
+                    break
+                added = others(joined, *names, MESSAGE)
+                updated = joined.select(*fixed, self._next_flag.alias(ACTIVE), *following, *added)
                 rows = store.keep(updated, replacing=rows)
                 if self._stops_if_idle and rows.where(ACTIVE).isEmpty():
                     break
-            return store.publish(rows)
-
-    def _sent(self, rows: DataFrame, edges: DataFrame, reads_dst: bool) -> DataFrame:
-        """The messages that are not null, each with its receiver's ``id``."""
-        triplets = _triplets(
-            rows, edges, reads_dst or any(end == "src" for end, _ in self._messages)
-        )
-        if self._skips:
-            active = F.col("src")[ACTIVE]
-            triplets = triplets.where(active | F.col("dst")[ACTIVE] if reads_dst else active)
-        pairs = [
-            F.struct(F.col(end)["id"].alias("id"), message.alias(MESSAGE))
-            for end, message in self._messages
-        ]
-        return triplets.select(F.inline(F.array(*pairs))).where(F.col(MESSAGE).isNotNull())
-
-    def _reads_dst(self, rows: DataFrame, edges: DataFrame) -> bool:
-        """Whether a message reads more of the destination than its id."""
-        bare = _triplets(rows, edges, joins_dst=False)
-        level = logging.root.manager.disable
-        logging.disable(logging.ERROR)  # PySpark logs such an error even if it is caught.
-        try:
-            _ = bare.select([message for _, message in self._messages]).schema
-        except AnalysisException:
-            return True
-        finally:
-            logging.disable(level)
-        return False
-
-
-def _triplets(rows: DataFrame, edges: DataFrame, joins_dst: bool) -> DataFrame:
-    """Unless it ``joins_dst``, the destination is only an id, and need not be a vertex."""
-    for end in ("src", "dst") if joins_dst else ("src",):
-        ends = rows.select(whole(rows).alias(end))
-        edges = edges.join(ends, F.col("edge")[end] == F.col(end)["id"], "inner")
-    bare = F.struct(F.col("edge")["dst"].alias("id"))
-    return edges if joins_dst else edges.withColumn("dst", bare)
+            return store.publish(
+                rows if rows.columns == names else rows.select(*map(column, names))
+            )
