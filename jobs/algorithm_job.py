@@ -22,7 +22,7 @@ from sparkgraph.jobs.keywords import Call, distribute
 from sparkgraph.jobs.messages import counted, say
 from sparkgraph.jobs.place import Place
 from sparkgraph.jobs.result_columns import result_schema
-from sparkgraph.jobs.user_code import load_algorithm
+from sparkgraph.jobs.user_code import is_computation, load, load_algorithm, load_helpers
 from sparkgraph.patterns.motif import motifs
 from sparkgraph.settings import Settings
 
@@ -45,6 +45,8 @@ def plan(options: Namespace) -> Job:
     _apply_output_flags(options, outputs)
     distribute(options.set, [edges + vertices, [assembly], [function], [settings], outputs])
     function.require_complete(options.command)
+    if is_computation(load(row.function)):
+        function.keywords |= load_helpers(function.keywords)
     if options.pattern is not None and not motifs(options.pattern, directed=True)[0].columns:
         raise ArgumentError("--pattern is empty. Give one such as '(a)-[e]->(b)'.")
     if weight := function.keywords.get("weight"):

@@ -45,6 +45,10 @@ _KEYS_FOR_ARGUMENTS = {
     "edge_value": f"{_EDGE_KEY}=, which gives the edge values a type such as DoubleWritable",
     "max_supersteps": f"{LIMIT_KEY}=, at which the run ends without an error",
 }
+_SPARK_TYPE = re.compile(
+    r"long|(big|small|tiny)?int|double|float|boolean|string|binary|date|timestamp"
+    r"|decimal\(.+\)|(array|map|struct)<.+>"
+)
 _SIMPLE_TYPES = {bool: "boolean", int: "long", float: "double", str: "string"}
 
 
@@ -80,7 +84,7 @@ def _computation(computation: Any, options: Namespace, setup: Setup, conf: Track
         default_value=default.value,
         value_type=value_type,
         initially="loaded",
-        **load_helpers(options.mc, options.c, options.wc),
+        **load_helpers({"master": options.mc, "combiner": options.c, "worker_context": options.wc}),
     )
     program()  # It checks the classes, before Spark starts.
 
@@ -101,7 +105,7 @@ def _computation(computation: Any, options: Namespace, setup: Setup, conf: Track
 
 def _spark_type(text: str) -> str:
     """The type that a Writable stands for. A type of Spark's, such as ``array<long>``, stays."""
-    if "." not in text and text[:1].islower():
+    if _SPARK_TYPE.fullmatch(text):
         return text
     try:
         return writable(text)

@@ -7,7 +7,7 @@ import importlib
 import os
 import re
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -70,12 +70,10 @@ def is_computation(found: Any) -> bool:
     return issubclass(found if isinstance(found, type) else type(found), Computation)
 
 
-def load_helpers(
-    master: str | None, combiner: str | None, worker_context: str | None
-) -> dict[str, Any]:
-    """The classes that work with a computation, as arguments of ``VertexCentric``."""
-    names = {"master": master, "combiner": combiner, "worker_context": worker_context}
-    return {role: _helper(role, name) for role, name in names.items() if name}
+def load_helpers(names: Mapping[str, Any]) -> dict[str, Any]:
+    """The classes that some arguments for ``VertexCentric`` name, under the same keys."""
+    roles = ("master", "combiner", "worker_context")
+    return {role: _helper(role, str(names[role])) for role in roles if names.get(role)}
 
 
 def _helper(role: str, name: str) -> Any:
@@ -86,7 +84,7 @@ def _helper(role: str, name: str) -> Any:
         return getattr(giraph, short)
     stock = f", or choose from: {', '.join(_COMBINERS)}" * (role == "combiner")
     raise ArgumentError(
-        f"The {role.replace('_', ' ')} {name} cannot be run: Java classes must be ported. Name "
+        f"The {role.replace('_', ' ')} {name} cannot be run: only Python classes can. Name "
         f"yours as module:Class{stock}."
     )
 
@@ -120,9 +118,9 @@ def _run_computation(
     iterations: int | None = None,
     max_supersteps: int | None = None,
     initial: int | float | str | None = None,
-    master: str | None = None,
-    combiner: str | None = None,
-    worker_context: str | None = None,
+    master: Any = None,
+    combiner: Any = None,
+    worker_context: Any = None,
     conf: dict[str, Any] | None = None,
     create_on_message: bool = True,
     value_type: str | None = None,
@@ -137,6 +135,8 @@ def _run_computation(
         conf=conf,
         create_on_message=create_on_message,
         value_type=value_type,
-        **load_helpers(master, combiner, worker_context),
+        master=master,
+        combiner=combiner,
+        worker_context=worker_context,
     )
     return graph.run(program, supersteps=iterations, max_supersteps=max_supersteps)

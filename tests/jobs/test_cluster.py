@@ -3,6 +3,7 @@
 import json
 import re
 import zipfile
+from urllib.parse import urlsplit
 
 import networkx as nx
 import numpy as np
@@ -22,13 +23,18 @@ def test_a_graph_on_hdfs_is_ranked_by_executors_that_lack_the_package(cluster, h
     graph = nx.gnm_random_graph(40, 200, seed=1, directed=True)
     files, folder = storage.locate(None, hdfs.folder())
     files.write(f"{folder}/edges", "".join(f"{a} {b}\n" for a, b in graph.edges).encode())
-    log = {"enabled": "true", "dir": tmp_path, "compress": "false", "rolling.enabled": "false"}
+    # Paths without a scheme lie on the file system of Hadoop's configuration.
+    default = f"<property><name>fs.defaultFS</name><value>{hdfs.uri}</value></property>"
+    (tmp_path / "core-site.xml").write_text(f"<configuration>{default}</configuration>")
+    bare, here = urlsplit(folder).path, tmp_path.as_uri()
+    log = {"enabled": "true", "dir": here, "compress": "false", "rolling.enabled": "false"}
     settings = cluster.settings | {f"spark.eventLog.{key}": value for key, value in log.items()}
     outcome = process(
-        *(ROOT / "spark-submit.sh", "pagerank", "--edges", f"{folder}/edges"),
-        *("--output", f"{folder}/ranks", "--set", "blocks=2", "--iterations", "3"),
+        *(ROOT / "spark-submit.sh", "pagerank", "--edges", f"{bare}/edges"),
+        *("--output", f"{bare}/ranks", "--set", "blocks=2", "--iterations", "3"),
         *(f"--conf={key}={value}" for key, value in settings.items()),
         cwd=tmp_path,
+        HADOOP_CONF_DIR=tmp_path,
         **cluster.variables,
     )
     assert outcome.status == 0, outcome.err + outcome.out
@@ -38,6 +44,7 @@ def test_a_graph_on_hdfs_is_ranked_by_executors_that_lack_the_package(cluster, h
     expected = np.full(40, 1 / 40) @ np.linalg.matrix_power(nx.google_matrix(graph), 3)
     assert ranks == pytest.approx(dict(zip(graph, expected, strict=True)))
     assert sorted(files.names(folder)) == ["edges", "ranks"]
+    assert files.exists(f"{folder}/ranks/_SUCCESS")
 
     (history,) = tmp_path.glob("app-*")
     events = list(map(json.loads, history.read_text().splitlines()))

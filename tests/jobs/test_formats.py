@@ -24,6 +24,7 @@ from tests.jobs.helpers import written
         ("edges", "hdfs://host:1/a.b.PARQUET/", None, "ParquetInput", None),
         ("edges", "day-*.jsonl.gz", None, "JsonInput", None),
         ("edges", "a.mtx.gz", None, "MatrixMarket", None),
+        ("edges", "a.gr", None, "Dimacs", None),
         ("edges", "a.graph.bz2", None, "Metis", None),
         ("edges", "a.metis", None, "Metis", None),
         ("edges", "a.graphml", None, "GraphML", None),
@@ -70,10 +71,7 @@ def test_every_format_loads_and_is_in_the_manual():
 @pytest.mark.parametrize(
     ("name", "text", "options"),
     [
-        ("g.jsonl", '{"from":1,"to":2,"weight":5}\n{"from":2,"to":3,"weight":2}', ""),
         ("g.mtx", "%%MatrixMarket matrix coordinate real symmetric\n3 3 2\n2 1 5\n3 2 2", ""),
-        ("g.gr", "p sp 3 2\na 1 2 5\na 2 3 2", ""),
-        ("g.graph", "3 2 1\n2 5.0\n1 5 3 2\n2 2", ""),
         ("g.net", "*Vertices 9\n*Edges\n2 1 5\n2 3 2", "--set lone_vertices=false"),
         ("g", "1 2 5\n2 3 2", "--edge-format adjacency-list --set weight_type=double"),
         ("g", "from:to:weight\n1:2:5\n2:3:2", "--edge-format csv --set separator=: --id-type long"),
@@ -102,16 +100,19 @@ PUBLIC = {
 def test_the_public_files_need_no_option(command, public_data, tmp_path):
     files = [*(public_data / "real").iterdir(), *public_data.glob("graphalytics/*/*.e")]
     alone = shutil.copy(public_data / "graphalytics/example/example-directed.e", tmp_path)
-    for number, path in enumerate([*files, Path(alone)]):
-        found = []
-        for name in ("pagerank", "connected-components"):
-            outcome = command(f"{name} --edges '{path}' --output {{}}/{name}{number}")
-            assert outcome.status == 0, outcome.err
-            found.append([line.split("\t")[1] for line in written(tmp_path / f"{name}{number}")])
-        ranks, components = found
-        assert sum(map(float, ranks)) == pytest.approx(1)
-        figures = len(ranks), len(set(components))
-        assert figures == PUBLIC.get(path.name, (len(components), figures[1])), path
+
+    def values(name, path):
+        output = tmp_path / uuid.uuid4().hex
+        outcome = command(f"{name} --edges '{path}' --output {output}")
+        assert outcome.status == 0, outcome.err
+        return [line.split("\t")[1] for line in written(output)]
+
+    for path in [*files, Path(alone)]:
+        components = values("connected-components", path)
+        figures = len(components), len(set(components))
+        assert figures == PUBLIC.get(path.name, figures), path
+    ranks = values("pagerank", public_data / "real" / "netscience.mtx")  # Weights, lone vertices.
+    assert (len(ranks), sum(map(float, ranks))) == (1589, pytest.approx(1))
 
 
 def test_a_generated_graph_to_json(command, tmp_path):

@@ -7,31 +7,24 @@ import networkx as nx
 import pytest
 
 from tests.conftest import ROOT
-from tests.jobs.helpers import FERRIES, written
+from tests.jobs.helpers import FERRIES, shown, written
 
 PAIRS = "-eif IntNullTextEdgeInputFormat -eip {}/edges"
 
 
-def blocks(page, language):
-    return re.findall(rf"^```{language}\n(.*?)```", (ROOT / "docs" / page).read_text(), re.S | re.M)
-
-
-def shown(page):
-    """The page's command that runs the manual's job."""
-    pattern = r"^sparkgraph (core:Peel(?:.*\\\n)*.*)"
-    return re.search(pattern, (ROOT / "docs" / page).read_text(), re.M)[1].replace("\\\n", "")
-
-
 @pytest.fixture
 def core(module):
-    module("\n".join(each for each in blocks("giraph.md", "python") if "class " in each), "core")
+    blocks = re.findall(
+        r"```python\n(.*?)```", (ROOT / "docs" / "giraph.md").read_text(), re.DOTALL
+    )
+    module("\n".join(each for each in blocks if "class " in each), "core")
 
 
 def test_the_manuals_job_finds_the_core(command, core, tmp_path):
     graph = nx.gnm_random_graph(60, 130, seed=2)
     lines = (" ".join(map(str, [id, *graph[id]])) for id in graph)
     (tmp_path / "graph.txt").write_text("\n".join(lines))
-    outcome = command(shown("giraph.md"))
+    outcome = command(shown("giraph.md", "core:Peel"))
     assert outcome.status == 0, outcome.err
     degrees = nx.k_core(graph, 3).degree
     assert 0 < len(degrees) < 50
@@ -45,7 +38,7 @@ def test_the_manuals_job_on_the_ordinary_command_line(command, core):
     while few := [id for id, degree in graph.degree if degree < 2]:
         graph.remove_nodes_from(few)
     assert 0 < len(graph) < 9
-    rows = command(shown("command-line.md").replace("examples/", "")).rows
+    rows = command(shown("command-line.md", "core:Peel").replace("examples/", "")).rows
     assert rows == sorted([id, str(degree)] for id, degree in graph.degree)
 
 
@@ -124,7 +117,7 @@ def test_a_limit_a_stock_combiner_and_the_type_of_the_values(command, mine, tmp_
 @pytest.mark.parametrize(
     ("line", "cause"),
     [
-        ("mine:Count -mc com.acme.Master", "Java classes must be ported"),
+        ("mine:Count -mc com.acme.Master", "only Python classes can"),
         ("mine:Count -mc mine:Context", "MasterCompute"),
         ("mine:Count -c NullMessageCombiner", "choose from: DoubleSumMessageCombiner"),
         ("mine:Count -vvf mine:Context", "whose new_instance() returns"),
@@ -139,3 +132,7 @@ def test_a_limit_a_stock_combiner_and_the_type_of_the_values(command, mine, tmp_
 )
 def test_what_does_not_fit_is_refused_before_spark_starts(offline, mine, line, cause):
     assert cause in offline(f"{line} {PAIRS}").error
+
+
+def test_so_is_a_wrong_master_on_the_ordinary_command_line(offline, mine):
+    assert "nothing named 'Boss'" in offline("mine:Count --edges e --set master=mine:Boss").error

@@ -1,27 +1,17 @@
 """Each of Giraph's examples through the command line. test_giraph_programs has more cases."""
 
 import json
-import shlex
 
 import networkx as nx
 import pytest
 
-from sparkgraph import storage
 from sparkgraph.jobs.giraph_examples import ranking
 from tests.jobs import giraph_model as model
 from tests.jobs.giraph_model import random_records
-from tests.jobs.helpers import SPARKGRAPH, process, written
+from tests.jobs.helpers import shown, written
 
 JSON = "-vif JsonLongDoubleFloatDoubleVertexInputFormat -vip {}/graph"
 OUT = "-vof IdWithValueTextOutputFormat -op {}/out"
-
-QUICK_START = """
-    org.apache.giraph.examples.SimpleShortestPathsComputation
-    -vif org.apache.giraph.io.formats.JsonLongDoubleFloatDoubleVertexInputFormat
-    -vip /user/hduser/input/tiny_graph.txt
-    -vof org.apache.giraph.io.formats.IdWithValueTextOutputFormat
-    -op /user/hduser/output/shortestpaths -w 1
-"""
 
 
 def values(outcome, tmp_path, kind=float):
@@ -102,7 +92,6 @@ def test_pagerank_gives_the_answer_of_giraphs_own_test(command, tmp_path):
     assert values(outcome, tmp_path) == pytest.approx(expected, abs=1e-5)
 
 
-@pytest.mark.oldest
 def test_a_walk_with_restart_gives_the_answer_of_giraphs_own_test(command, tmp_path):
     save(tmp_path, ["12 34:3 56:3", "34 78:0.1", "56 34:0.5 78:0.5", "78 34:1"])
     (tmp_path / "sources").write_text("12\n12\n")
@@ -214,22 +203,14 @@ def test_a_format_of_other_types_is_refused(command, tmp_path, computation, form
     assert cause in command(f"{computation} -vif {format} -vip graph").error
 
 
-def test_the_quick_start_from_and_to_hdfs(hdfs, tmp_path):
-    """The guide's paths have no scheme: they lie on the file system of Hadoop's configuration."""
+def test_the_quick_start(command, tmp_path):
+    """The manual's command. test_cluster tries paths without a scheme, such as these, on HDFS."""
     roads = {(0, 1): 1, (0, 3): 3, (1, 2): 2, (1, 3): 1, (2, 4): 4, (3, 4): 4}
     roads |= {(b, a): length for (a, b), length in roads.items()}
     graph = [[id, 0, [[b, n] for (a, b), n in roads.items() if a == id]] for id in range(5)]
-    files, home = storage.locate(None, f"{hdfs.uri}/user/hduser")
-    files.write(f"{home}/input/tiny_graph.txt", "\n".join(map(json.dumps, graph)).encode())
-    default = f"<property><name>fs.defaultFS</name><value>{hdfs.uri}</value></property>"
-    (tmp_path / "core-site.xml").write_text(f"<configuration>{default}</configuration>")
-
-    outcome = process(
-        *SPARKGRAPH, *shlex.split(QUICK_START), cwd=tmp_path, HADOOP_CONF_DIR=tmp_path
-    )
-
-    assert outcome.status == 0, outcome.err
-    parts = files.glob(f"{home}/output/shortestpaths/p*")
-    lines = sorted(b"".join(files.read(part.path) for part in parts).splitlines())
-    assert lines == [b"0\t1.0", b"1\t0.0", b"2\t2.0", b"3\t1.0", b"4\t5.0"]
-    assert files.exists(f"{home}/output/shortestpaths/_SUCCESS")
+    (tmp_path / "input").mkdir()
+    (tmp_path / "input/tiny_graph.txt").write_text("\n".join(map(json.dumps, graph)))
+    line = shown("giraph.md", "org.apache.giraph.examples.").replace("/user/hduser", "{}")
+    assert command(line).status == 0
+    lines = written(tmp_path / "output/shortestpaths")
+    assert lines == ["0\t1.0", "1\t0.0", "2\t2.0", "3\t1.0", "4\t5.0"]
