@@ -114,7 +114,7 @@ def test_a_superstep_is_one_job_and_unread_edges_take_none(spark, by_reference):
         jobs = [
             jobs_of(lambda n=n: results.append(graph.run(endless, supersteps=n))) for n in (1, 1, 3)
         ]
-        assert jobs[1:] == [3, 5]  # With the start, and the vertices.
+        assert jobs[1:] == [2, 4]  # With one for the vertices.
         assert rows(results[0].edges) == [(1, 2), (2, 1)]
 
 

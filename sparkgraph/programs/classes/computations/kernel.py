@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import itertools
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
@@ -65,6 +66,7 @@ class ComputeKernel(Kernel):
 
     def __post_init__(self) -> None:
         self.schema = None if self.rows is None else self.rows.schema
+        self.starts_empty = self.initially is False  # The master then knows the counts.
 
     def during(self, phase: str, superstep: int) -> AbstractContextManager[None]:
         return during("the computation", superstep - 1)
@@ -99,9 +101,7 @@ class ComputeKernel(Kernel):
         context = Context(shared, self.conf, state, self.has_edge_values, worker, block=block)
         outbox = Outbox(context, partial(not_an_id, block.ids.type))
         with hooks(worker, context, context.id_in), hooks(computation, context, context.id_in):
-            for part in batches(state.degree[running] + 1, BATCH_EDGES):
-                _compute(computation.compute, context, running[part], received)
-                outbox.collect(context.loaded)
+            _compute(computation.compute, context, outbox, running, received)
         del delivery, received  # The new messages need the room.
         messages = outbox.batches(shared.outgoing)
         state.outbox = {number: Sent(batch) for number, batch in messages.items()}
@@ -134,31 +134,32 @@ class ComputeKernel(Kernel):
 
 
 def _compute(
-    compute: Callable[..., None], context: Context, slots: Array, received: Iterator[list[Any]]
+    compute: Callable[..., None],
+    context: Context,
+    outbox: Outbox,
+    slots: Array,
+    received: Iterator[list[Any]],
 ) -> None:
     """Call the computation for some vertices, and store what it has done to them."""
-    partition, values, halted = context.partition, [], []
-    context.loaded = partition.loaded_edges(context.block, slots)
-    for slot, name, old, degree, is_loaded, messages in zip(
-        slots.tolist(),
-        partition.ids(context.block, slots),
-        partition.values.take(slots),
-        partition.degree[slots].tolist(),
-        (~partition.edited[slots]).tolist(),
-        received,
-        strict=False,  # The other messages are for later vertices.
-    ):
-        context.vertex = slot
-        vertex: Vertex[Any, Any, Any] = Vertex(name, old, slot, degree, is_loaded, context)
-        compute(vertex, messages)
-        value = vertex.value
-        # A new object may be one that other vertices get too.
-        values.append(value if type(value) in ATOMS or value is old else isolate(value))
-        halted.append(vertex._halted)
-        if vertex._edges is not None and vertex._edges.is_changed:
-            partition.store_edges(slot, vertex._edges.stored())
-        vertex.__class__ = Finished
-        context.vertex = None
+    block, partition, values, halted = context.block, context.partition, [], []
+    degrees, is_loaded = partition.degree[slots], ~partition.edited[slots]
+    columns = slots.tolist(), partition.ids(block, slots), partition.values.take(slots)
+    calls = zip(*columns, degrees.tolist(), is_loaded.tolist(), received, strict=True)
+    for part in batches(degrees + 1, BATCH_EDGES):
+        context.loaded = partition.loaded_edges(block, batch := slots[part])
+        for slot, name, old, degree, loaded, messages in itertools.islice(calls, len(batch)):
+            context.vertex = slot
+            vertex: Vertex[Any, Any, Any] = Vertex(name, old, slot, degree, loaded, context)
+            compute(vertex, messages)
+            value = vertex.value
+            # A new object may be one that other vertices get too.
+            values.append(value if type(value) in ATOMS or value is old else isolate(value))
+            halted.append(vertex._halted)
+            if vertex._edges is not None and vertex._edges.is_changed:
+                partition.store_edges(slot, vertex._edges.stored())
+            vertex.__class__ = Finished
+            context.vertex = None
+        outbox.collect(context.loaded)
     partition.values.put(slots, values)
     partition.awake[slots] = ~np.array(halted, bool)
 

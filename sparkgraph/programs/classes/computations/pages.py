@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from pyspark import cloudpickle
 
-from sparkgraph.values.arrays import Array
+from sparkgraph.values.arrays import Array, distinct
 from sparkgraph.values.conversion import objects
 
 PAGE_SIZE = 256
@@ -50,7 +50,7 @@ class Paged:
         self._items[indices] = objects(items)
 
     def _load_all(self, indices: Array) -> None:
-        for page in set((indices // PAGE_SIZE).tolist()):
+        for page in distinct(indices // PAGE_SIZE, len(self._items) // PAGE_SIZE + 1).tolist():
             self._load(page)
 
     def _load(self, page: int) -> None:

@@ -14,7 +14,7 @@ from pyspark import TaskContext
 from sparkgraph.engine import loop
 from sparkgraph.engine.bsp.kernel import freeze
 from sparkgraph.engine.bsp.supersteps import BlockSupersteps
-from sparkgraph.engine.loop import Progress, Totals
+from sparkgraph.engine.loop import Progress
 from sparkgraph.programs.classes.computations.master import MasterCompute, MasterState
 from sparkgraph.programs.classes.context import attach, isolate
 
@@ -55,7 +55,10 @@ class MasterLoop:
         if progress.notes is None:
             progress.notes = isolate(self.first)  # An attempt may follow a failed one.
             progress.notes.state.globals.superstep = 0
-            _run_master(progress, progress.totals)
+            # Blocks that start with their first superstep have told nothing yet.
+            count, edges = steps.vertex_count, steps.layout.edge_count
+            loaded = progress.totals["blocks"] or [Tally(count, edges, count > 0, False, 0, {})]
+            _run_master(progress, loaded)
             progress.notes.require_picklable()
         state = progress.notes.state
         while not progress.done:
@@ -65,17 +68,16 @@ class MasterLoop:
                 state.end_superstep(each.shares for each in tallies["blocks"])
             progress.totals = isolate(state.totals)
             loop.record(progress, ran, started)
-            _run_master(progress, tallies)
+            _run_master(progress, tallies["blocks"])
             if time.monotonic() >= deadline:
                 break
         if not (progress.done and steps.exchange.is_costly):  # It is to be saved, or sent back.
             progress.notes.require_picklable()
 
 
-def _run_master(progress: Progress, tallies: Totals) -> None:
+def _run_master(progress: Progress, blocks: list[Tally]) -> None:
     """Call the master with what the blocks have told, and decide whether the run goes on."""
-    notes, blocks = progress.notes, tallies["blocks"]
-    state = notes.state
+    notes, state = progress.notes, progress.notes.state
     state.globals.counts = sum(b.vertices for b in blocks), sum(b.edges for b in blocks)
     state.ignored_requests += sum(each.ignored_requests for each in blocks)
     notes.is_edited = any(each.is_edited for each in blocks)
