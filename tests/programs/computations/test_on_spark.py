@@ -33,9 +33,7 @@ class Talk(sg.MasterCompute):
         self.counts.append(self.get_total_num_vertices())
 
 
-@pytest.mark.connect
-@pytest.mark.oldest
-@pytest.mark.parametrize("blocks", [1, pytest.param(2, marks=pytest.mark.executors)])
+@pytest.mark.parametrize("blocks", [1, pytest.param(2, marks=pytest.mark.connect)])
 def test_the_changed_graph_and_the_master_outlive_the_run(spark, blocks, capsys, monkeypatch):
     monkeypatch.setattr(lone_block, "FIRST_TASK_SECONDS", 0.0)  # A task for each superstep.
     monkeypatch.setattr(lone_block, "WORK_PER_BUILD", 0)
