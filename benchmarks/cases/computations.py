@@ -64,8 +64,8 @@ def _sparse(blocks: int) -> Contender:
         with trial.timed(), sg.Graph.from_edges(edges, settings=settings) as graph:
             history = graph.run(program).history
         trial.notes.update(
-            dense_ms=1000 * history[0].seconds,
-            sparse_ms=1000 * statistics.median(step.seconds for step in history[1:]),
+            dense_ms=round(1000 * history[0].seconds),
+            sparse_ms=round(1000 * statistics.median(step.seconds for step in history[1:]), 1),
         )
         return sum(step.changed for step in history)
 
