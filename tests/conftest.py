@@ -13,7 +13,7 @@ from tests.graphs import LocalGraph  # noqa: E402
 from tests.servers import executors  # noqa: E402
 from tests.servers.fixtures import spark_settings  # noqa: E402
 from tests.servers.process import free_port  # noqa: E402
-from tests.sessions import QUICK  # noqa: E402
+from tests.sessions import INTERPRETED, QUICK  # noqa: E402
 
 pytest_plugins = ["tests.servers.fixtures", "tests.scheduling", "tests.modes"]
 
@@ -26,9 +26,7 @@ os.environ["PYSPARK_PYTHON"] = sys.executable
 os.environ["PYTHONPATH"] = str(ROOT)
 os.environ["SPARK_LOCAL_IP"] = "127.0.0.1"
 # The tests' jobs are too short to repay the optimising compiler or a concurrent collector.
-os.environ["SPARK_SUBMIT_OPTS"] = (
-    "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256m -XX:+UseSerialGC"
-)
+os.environ["SPARK_SUBMIT_OPTS"] = f"{executors.JVM_FLAGS} -XX:ReservedCodeCacheSize=256m"
 
 
 @pytest.fixture(scope="session")
@@ -36,6 +34,7 @@ def spark(request, tmp_path_factory):
     """One session for the whole run. A failed task is tried again, so retries can be tested."""
     builder = (
         SparkSession.builder.config(map=QUICK)
+        .config(map=INTERPRETED if request.config.option.sample else {})
         .config("spark.driver.memory", "3g")
         .config("spark.sql.shuffle.partitions", "4")
         .config("spark.sql.warehouse.dir", str(tmp_path_factory.mktemp("warehouse")))

@@ -14,6 +14,7 @@ _QUICK_ON_SPARK = "tests/test_examples.py::test_the_readme"
 
 def pytest_addoption(parser):
     parser.addoption("--quick", action="store_true", help="run a subset that needs no server")
+    parser.addoption("--sample", action="store_true", help="one case of each test on Spark")
     parser.addoption("--no-kerberos", action="store_true", help="leave out what needs a KDC")
 
 
@@ -40,6 +41,16 @@ def _uses_session(test):
     return "spark" in _needs(test) or test.get_closest_marker("connect")
 
 
+def _sample(items):
+    """Chooses each test that needs no session, and the first case of each other."""
+    first = {}
+    for test in items:
+        marks = frozenset(mark.name for mark in test.iter_markers())
+        first.setdefault((test.nodeid.partition("[")[0], marks), test)
+    chosen = set(first.values())
+    return lambda test: test in chosen or "spark" not in _needs(test)
+
+
 def _group(test):
     """A group runs on one worker, so that its servers and its module's fixtures start once."""
     if _file(test).startswith("stores/"):
@@ -56,6 +67,7 @@ def pytest_collection_modifyitems(config, items):
     for chosen, wanted in (
         (config.option.quick, _is_quick),
         (config.option.connect or config.option.executors, _uses_session),
+        (config.option.sample, _sample(items)),
         (config.option.no_kerberos, lambda test: "realm" not in test.fixturenames),
     ):
         if chosen:

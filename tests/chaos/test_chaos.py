@@ -39,7 +39,6 @@ class Driver:
     def __init__(self, folder):
         self.log, self.lines = folder / "driver.log", queue.SimpleQueue()
         environment = os.environ | executors.local_cluster_variables(folder)
-        environment["SPARK_SUBMIT_OPTS"] += f" {executors.JVM_FLAGS}"
         command = [sys.executable, "-m", "tests.chaos.driver", folder]
         with self.log.open("a") as log:
             pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": log}

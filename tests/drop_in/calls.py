@@ -15,7 +15,7 @@ from pyspark.ml.functions import array_to_vector
 from pyspark.sql import Row
 from pyspark.sql import functions as F
 
-from tests.sessions import QUICK
+from tests.sessions import INTERPRETED, QUICK
 
 
 def frames(spark, seed, text):
@@ -244,7 +244,7 @@ def save_theirs(class_path, path, *names):
     from pyspark.sql import SparkSession
 
     settings = {"spark.driver.extraClassPath": class_path, "spark.sql.shuffle.partitions": "1"}
-    settings |= {"spark.sql.adaptive.enabled": "false"}
+    settings |= {"spark.sql.adaptive.enabled": "false"} | INTERPRETED
     spark = SparkSession.builder.master("local[1]").config(map=QUICK | settings).getOrCreate()
     answers = {}
     with tempfile.TemporaryDirectory() as folder:

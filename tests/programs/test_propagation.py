@@ -10,6 +10,7 @@ from decimal import Decimal
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from pyspark.ml.functions import array_to_vector, vector_to_array
 from pyspark.sql import functions as F
 
 import sparkgraph as sg
@@ -144,7 +145,14 @@ def test_both_ways_agree(spark, graphs, seed):
         (2**62, lambda v: v.x, F.sum, "OVERFLOW", 0),
         (2**59, lambda v: v.x * 2, F.max, None, 2),
         (1.0, lambda v: v.x / v.out_degree * 0, F.sum, None, 2),
-        (None, lambda v, e: v.x.cast("int") + 1 / e.int_0, F.sum, None, 0),
+        pytest.param(
+            None,
+            lambda v, e: v.x.cast("int") + 1 / e.int_0,
+            F.sum,
+            None,
+            0,
+            marks=[pytest.mark.oldest, pytest.mark.connect],
+        ),
         (1.0, lambda v, e: v.x + e.double_1, F.min, None, 0),
         (1.0, lambda v, e: v.x + e.double_1, F.max, None, 2),
     ],
@@ -188,6 +196,31 @@ def test_strings_vertex_columns_totals_and_hubs(spark, monkeypatch):
         "lone": "~"
     }
     assert found["v2"][1][0][0] == 2
+
+
+@pytest.mark.oldest
+@pytest.mark.connect
+def test_vectors_stay_in_spark(spark):
+    """Only those in the state keep a program off the blocks. Some of these blocks are empty."""
+    vector = array_to_vector(F.array(F.col("id") + 0.5))
+    edges = spark.range(1).select(
+        F.col("id").alias("src"), F.lit(1).alias("dst"), vector.alias("w")
+    )
+
+    def program(**more):
+        return sg.Program(
+            initial=lambda v: {"x": v.id + 1} | more,
+            scatter=lambda v, edge: v.x * vector_to_array(edge.w)[0],
+            combine=F.sum,
+            gather=lambda v, total: {"x": total},
+        )
+
+    with sg.Graph.from_edges(edges, settings=sg.Settings(blocks=4)) as graph:
+        with counting_rounds() as carried:
+            assert by_id(graph.run(program(), supersteps=1).vertices) == {0: 1, 1: 0.5}
+        assert len(carried) == 1
+        assert "which Python cannot hold" in graph.explain(program(kept=vector))
+        assert by_id(graph.run(program(kept=vector), supersteps=1).vertices)[1][0] == 0.5
 
 
 def explained(graph, scatter, combine=F.sum, first=1.0):

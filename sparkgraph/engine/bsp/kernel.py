@@ -53,27 +53,32 @@ class WiderThanPlanned(Exception):
     """A kernel has found that its ``mirror_bytes`` must be this exception's argument."""
 
 
-class Kernel(ABC):
-    """A program's work on one block. Kernels, states and message batches are all pickled."""
+class Demands:
+    """What the block plan must know of the work that blocks are for."""
 
     view: View
-    #: Result columns that hold positions, which the engine turns back into ids.
-    references: tuple[str, ...] = ()
-    #: Set where the result has other rows than one for each vertex, or ids inside its columns.
-    schema: StructType | None = None
-    #: Whether :meth:`start` does so little that it needs no task of its own.
-    starts_empty: bool = False
     #: Whether it can work with the hubs' edges spread over the blocks.
     spreads_hubs: bool = False
-    #: False if its state depends on the order of a vertex's edges, which a rerun may change.
-    resumable: bool = True
-    #: What the kernel holds for each edge and each vertex, beyond the block itself.
+    #: What it holds for each edge and each vertex, beyond the block itself.
     edge_bytes: int = 0
     vertex_bytes: int = 0
     #: What it holds for each of a block's mirrors, and for each master too.
     mirror_bytes: int = 0
     #: The work that it can deal out to blocks, in passes over all edges; at most one a vertex.
     passes: float = 0
+
+
+class Kernel(Demands, ABC):
+    """A program's work on one block. Kernels, states and message batches are all pickled."""
+
+    #: Result columns that hold positions, which the engine turns back into ids.
+    references: tuple[str, ...] = ()
+    #: Set where the result has other rows than one for each vertex, or ids inside its columns.
+    schema: StructType | None = None
+    #: Whether :meth:`start` does so little that it needs no task of its own.
+    starts_empty: bool = False
+    #: False if its state depends on the order of a vertex's edges, which a rerun may change.
+    resumable: bool = True
     #: Set by the engine: the bytes that a task may hold, and the cores of one that works alone.
     room: int = 0
     cores: int = 1

@@ -9,7 +9,7 @@ from sparkgraph.engine.blocks import hubs
 from sparkgraph.engine.blocks.builder import Builder
 from sparkgraph.engine.blocks.chunks import CHUNK_BYTES
 from sparkgraph.engine.blocks.partitioner import RangePartitioner
-from sparkgraph.engine.bsp.kernel import Kernel
+from sparkgraph.engine.bsp.kernel import Demands
 from sparkgraph.engine.ingest.inputs import Inputs
 from sparkgraph.engine.shuffle.stages import Records
 from sparkgraph.engine.state import memory
@@ -44,8 +44,8 @@ class BlockPlan:
     cores: int
 
     @classmethod
-    def of(cls, inputs: Inputs, kernel: Kernel) -> BlockPlan:
-        view, edges, listed = kernel.view, inputs.edges, inputs.listed
+    def of(cls, inputs: Inputs, work: Demands) -> BlockPlan:
+        view, edges, listed = work.view, inputs.edges, inputs.listed
         with inputs.lock:
             edge_types = edges.types(view.edge_columns)
             vertex_types = listed.types(view.vertex_columns) if listed else {}
@@ -53,11 +53,11 @@ class BlockPlan:
             if listed is not None:
                 chunks += listed.chunks(view.vertex_columns)
                 numbers += listed.summaries()
-            load = Load.of(inputs, kernel)
+            load = Load.of(inputs, work)
         budget = memory.task_bytes(inputs.spark, inputs.settings, load.whole)
-        blocks = inputs.settings.blocks or memory.finer() * _count(inputs, kernel, load, budget)
+        blocks = inputs.settings.blocks or memory.finer() * _count(inputs, work, load, budget)
         # A hub's mirrors alone must not fill a block.
-        fitting = budget // 4 // max(1, kernel.mirror_bytes)
+        fitting = budget // 4 // max(1, work.mirror_bytes)
         hub_edges = min(hubs.HUB_EDGES, max(fitting, _LEAST_HUB_EDGES))
         samples = [[s.sample for s in e.summaries().values()] if e else [] for e in (edges, listed)]
         partitioner = inputs.prepared(
@@ -66,7 +66,7 @@ class BlockPlan:
                 samples[0], samples[1], edges.arrow.types[0], blocks, hub_edges
             ),
         )
-        if not kernel.spreads_hubs:
+        if not work.spreads_hubs:
             partitioner = replace(partitioner, hubs=partitioner.hubs[:0])
         builder = Builder(view, partitioner, vertex_types, edge_types, inputs.strict)
         wanted = load.blocks(budget) / BLOCKS_PER_TASK
@@ -78,11 +78,11 @@ class BlockPlan:
         return cls(chunks, min(numbers, default=0), builder, tasks, room, cores)
 
 
-def _count(inputs: Inputs, kernel: Kernel, load: Load, budget: int) -> int:
+def _count(inputs: Inputs, work: Demands, load: Load, budget: int) -> int:
     """How many blocks a graph needs, or is worth."""
     if load.whole > budget:
         return _round_up(load.blocks(budget), inputs.cores)
-    worth = int(min(kernel.passes, load.vertices) * load.rows // VISITS_PER_BLOCK)
+    worth = int(min(work.passes, load.vertices) * load.rows // VISITS_PER_BLOCK)
     return min(worth, inputs.cores) if worth > 1 else 1
 
 
@@ -99,14 +99,14 @@ class Load:
     rows: int
 
     @classmethod
-    def of(cls, inputs: Inputs, kernel: Kernel) -> Load:
-        view, rows = kernel.view, inputs.edges.count()
+    def of(cls, inputs: Inputs, work: Demands) -> Load:
+        view, rows = work.view, inputs.edges.count()
         parts = [inputs.edges.sizes(view.edge_columns)]
         ways = 2 if view.direction in ("all", "undirected") else 1
         if view.direction == "none":  # No edge is kept, but one task should not read too many.
             size = max(0, rows * _ENDS_BYTES - CHUNK_BYTES)
         else:
-            size = rows * (_EDGE_BYTES + kernel.edge_bytes)
+            size = rows * (_EDGE_BYTES + work.edge_bytes)
         size = (size + 2 * parts[0].bytes) * ways - rows * _SHARED_BYTES * (ways - 1)
         rows *= ways
         if inputs.listed is not None:
@@ -114,8 +114,8 @@ class Load:
             size, rows = size + 2 * parts[1].bytes, rows + inputs.listed.count()
         vertices = max(part.distinct for part in parts)
         size += sum(part.named for part in parts) * _NAME_BYTES
-        size += vertices * (_VERTEX_BYTES + kernel.vertex_bytes)
-        return cls(size, kernel.mirror_bytes, vertices, max(rows, vertices))
+        size += vertices * (_VERTEX_BYTES + work.vertex_bytes)
+        return cls(size, work.mirror_bytes, vertices, max(rows, vertices))
 
     @property
     def whole(self) -> int:

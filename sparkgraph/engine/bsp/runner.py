@@ -74,9 +74,7 @@ def _attempt(
     partitioner = plan.builder.partitioner
     if partitioner.blocks == 1:
         return lone_block.run(inputs, plan, kernel, pickled, store, checkpoints)
-    exchange, layout = inputs.prepared(
-        (kernel.view, partitioner.key), partial(_build, inputs, plan)
-    )
+    exchange, layout = built_blocks(inputs, plan)
     steps = _Resumable(replace(exchange, store=store), layout, kernel, pickled)
     steps.partitioner = partitioner
     progress = checkpoints.run(steps, rules)
@@ -85,6 +83,12 @@ def _attempt(
     return progress, finished.publish(
         store, exchange.tasks, finished.columns(inputs.id_type, kernel)
     )
+
+
+def built_blocks(inputs: Inputs, plan: BlockPlan) -> tuple[OnSpark, Layout]:
+    """The blocks of a plan, which the graph keeps for its later runs."""
+    key = plan.builder.view, plan.builder.partitioner.key
+    return inputs.prepared(key, partial(_build, inputs, plan))
 
 
 def _build(inputs: Inputs, plan: BlockPlan) -> tuple[OnSpark, Layout]:

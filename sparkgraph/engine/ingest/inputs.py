@@ -59,7 +59,8 @@ class Inputs:
         def source() -> DataFrame:
             return _between(edges, listed.rows().frame) if listed and missing == "drop" else edges
 
-        snapshot = Snapshot(source, edges.schema, EDGE_KEYS, store, guards, room)
+        with store.part() as own:  # A result may share it.
+            snapshot = Snapshot(source, edges.schema, EDGE_KEYS, own, guards, room)
         return cls(listed, snapshot, listed is not None and missing == "error", settings, store)
 
     def prepared(self, key: Hashable, make: Callable[[], T]) -> T:

@@ -27,6 +27,7 @@ from sparkgraph.engine.state.store import SMALL_GRAPH_ROWS, Kept, Store, compact
 from sparkgraph.errors import ArgumentError
 from sparkgraph.session import estimates, jvm
 from sparkgraph.session.failures import surfacing
+from sparkgraph.session.releases import when_collected
 from sparkgraph.session.workers import Batches
 from sparkgraph.values.conversion import arrow_type, column, is_plain, nullable
 
@@ -88,6 +89,20 @@ class Snapshot:
             self._packed()  # Which keeps the rows too, if chunks cannot hold all columns.
         frame = self._unpacked(columns) if self._rows is None else self._rows.frame
         return frame.select([column(name) for name in (*self.keys, *columns)])
+
+    def publish_later(self) -> Callable[[], DataFrame]:
+        """A function that publishes the rows, once. Until then they outlast their graph."""
+        close = self._store.share()
+
+        def publish() -> DataFrame:
+            frame = self.frame(self.schema.names[len(self.keys) :])
+            frame = self._store.publish(frame, self.count())
+            if finalizer.detach():
+                close()
+            return frame
+
+        finalizer = when_collected(publish, close)
+        return publish
 
     def fingerprint(self, columns: Sequence[str]) -> tuple[object, ...]:
         """Stands for the ids and some columns, in whatever order the rows are."""

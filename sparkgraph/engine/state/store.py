@@ -83,6 +83,8 @@ class Store:
         self.spark, self._places, self._durable = places.spark, places, durable
         self._files = places.files or (places.durable if durable else None)
         self._owned: list[Kept] = []
+        #: The owners whose call of :meth:`close` is still to come, besides the first.
+        self._sharers: list[object] = []
 
     @classmethod
     def temporary(cls, spark: SparkSession, settings: Settings) -> AbstractContextManager[Store]:
@@ -232,7 +234,15 @@ class Store:
             except Exception:  # As when the session has stopped. It must not hide another error.
                 log.debug("Could not release stored state", exc_info=True)
 
+    def share(self) -> Callable[[], None]:
+        """Take a share in the store. It stays open until the function given is called too."""
+        self._sharers.append(None)
+        return self.close
+
     def close(self) -> None:
+        with suppress(IndexError):  # One step, since the owners may be in different threads.
+            self._sharers.pop()
+            return
         while self._owned:
             self.release(self._owned[-1])
         if self._files is not None:

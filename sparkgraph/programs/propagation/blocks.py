@@ -15,6 +15,7 @@ from pyspark.sql.pandas.types import from_arrow_type
 
 from sparkgraph.engine.blocks.view import View
 from sparkgraph.engine.bsp import runner
+from sparkgraph.engine.bsp.kernel import Demands
 from sparkgraph.engine.bsp.plan import BlockPlan
 from sparkgraph.engine.ingest.inputs import Inputs
 from sparkgraph.engine.shuffle.records import Kind
@@ -56,16 +57,11 @@ class Blocks:
         columns: int,
     ) -> None:
         """``view`` gets the edge columns of the ``routes``. A row has about so many ``columns``."""
-        view = replace(view, edge_columns=tuple({r.column: None for r in routes if r.column}))
-        import types
-
-        demands = types.SimpleNamespace(mirror_bytes=0)
-        demands.view, demands.spreads_hubs, demands.passes = view, True, _PASSES
-        demands.edge_bytes, demands.vertex_bytes = 8, _CELL_BYTES * columns
-        plan = BlockPlan.of(inputs, demands)
-        exchange, self._layout = inputs.prepared(
-            (view, plan.builder.partitioner.key), lambda: runner._build(inputs, plan)
-        )
+        work = Demands()
+        work.view = replace(view, edge_columns=tuple({r.column: None for r in routes if r.column}))
+        work.spreads_hubs, work.passes = True, _PASSES
+        work.edge_bytes, work.vertex_bytes = 8, _CELL_BYTES * columns
+        exchange, self._layout = runner.built_blocks(inputs, plan := BlockPlan.of(inputs, work))
         self._exchange, self._partitioner = replace(exchange, store=store), plan.builder.partitioner
         self._separation, self._routes, self._spark = separation, routes, inputs.spark
         self._rounds: dict[tuple[str, ...], _Round] = {}

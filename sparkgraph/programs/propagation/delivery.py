@@ -11,6 +11,7 @@ from pyspark.sql import types as T
 from sparkgraph.engine.blocks.view import View
 from sparkgraph.engine.checks import EDGE_KEYS
 from sparkgraph.engine.ingest.inputs import Inputs
+from sparkgraph.engine.loop import during
 from sparkgraph.engine.sql import adjacency
 from sparkgraph.engine.sql.joins import RowJoins
 from sparkgraph.engine.sql.plan import MESSAGE, Names, RowPlan, counters
@@ -87,10 +88,11 @@ def _separation(inputs: Inputs, plan: RowPlan) -> Separation:
     if T.NullType() in [each.dataType for each in vertices]:
         raise NeedsJoins("it reads a vertex column that has no type")
     given = plan.with_degrees(blank(inputs.spark, vertices)).selectExpr("*", *counters(0, 0))
-    state = given.select("*", *(c.alias(Names.state(name)) for name, c in plan.initial.items()))
-    require_plain(state.schema)
-    totals = [c.alias(Names.total(name)) for name, c in plan.aggregates.items()]
-    senders = state.crossJoin(state.agg(*totals)) if totals else state
+    totals = [each.alias(Names.total(name)) for name, each in plan.aggregates.items()]
+    with during("initial"):
+        state = given.select("*", *(c.alias(Names.state(n)) for n, c in plan.initial.items()))
+        senders = state.crossJoin(state.agg(*totals)) if totals else state
+        require_plain(T.StructType(senders.schema.fields[: len(state.columns)]))
     edges = _named(blank(inputs.spark, inputs.edges.schema), plan)
     return Separation.of([s.value for s in plan.sends], plan.combine, MESSAGE, senders, edges)
 

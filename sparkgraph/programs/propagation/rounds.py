@@ -66,7 +66,7 @@ class Rounds:
             silent = self._round(
                 blocks, vertices.coalesce(blocks.tasks), ["false"] * len(self.sends)
             )
-            vertices = silent.drop(self.message)
+            vertices = self.store.keep(silent.drop(self.message)).frame
         return self._round(blocks, vertices, [f"{_DEGREES[end]} > 0" for end, _ in self.sends])
 
     def _round(self, blocks: Blocks, vertices: DataFrame, sending: Sequence[str]) -> DataFrame:

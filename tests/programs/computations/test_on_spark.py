@@ -11,6 +11,7 @@ import sparkgraph as sg
 from sparkgraph.adapters.text import EdgeListOutput, JsonAdjacencyOutput
 from sparkgraph.engine.bsp import lone_block
 from sparkgraph.giraph import Edge, to_graph
+from tests.engine.programs import eventually
 from tests.graphs import by_id, jobs_of
 from tests.jobs.helpers import written
 from tests.programs.computations.helpers import computation, master, voting
@@ -116,7 +117,7 @@ def test_a_superstep_is_one_job_and_unread_edges_take_none(spark, by_reference):
         assert rows(results[0].edges) == [(1, 2), (2, 1)]
 
 
-def test_the_edges_are_those_of_the_run_or_an_error(spark, tmp_path):
+def test_the_edges_are_those_of_the_run_whenever_they_are_read(spark, tmp_path):
     (count := tmp_path / "count").write_text("2")
 
     def changing(batches):
@@ -124,12 +125,13 @@ def test_the_edges_are_those_of_the_run_or_an_error(spark, tmp_path):
 
     edges = spark.range(0, 5, 1, 1).selectExpr("id src", "id + 1 dst")
     with sg.Graph.from_edges(edges.mapInArrow(changing, edges.schema)) as graph:
-        read, unread = (graph.run(sg.VertexCentric(IDLE, initial=0)) for _ in range(2))
+        read, unread, dropped = (graph.run(sg.VertexCentric(IDLE, initial=0)) for _ in range(3))
         count.write_text("3")
         frame = read.edges
-    assert rows(frame) == [(0, 1), (1, 2)]
-    with pytest.raises(sg.GraphError, match="now has 3 edges where the run had 2"):
-        rows(unread.edges)
+        stored = graph._inputs().edges._store._owned
+    assert rows(frame) == rows(unread.edges) == [(0, 1), (1, 2)]
+    del dropped
+    assert eventually(lambda: not stored)
 
 
 def test_dropped_edges_stay_out_after_the_graph_is_closed(spark):

@@ -18,7 +18,7 @@ from pyspark.sql import types as T
 
 from sparkgraph.engine.blocks.block import Block
 from sparkgraph.engine.ingest.inputs import Inputs
-from sparkgraph.errors import GraphError, ProgramError
+from sparkgraph.errors import ProgramError
 from sparkgraph.programs.classes.computations.partition import Partition
 from sparkgraph.programs.classes.values import final_values
 from sparkgraph.values.conversion import arrow_type, column, concat, from_python
@@ -106,26 +106,10 @@ def loaded_edges(
     inputs: Inputs, value: Column | str | None, directed: bool
 ) -> Callable[[], DataFrame]:
     """Gives, when called, the edges that the vertices began with. They outlive the graph."""
-    count, source = inputs.edges.count(), inputs.edges._source
-
-    def stored() -> DataFrame:
-        return inputs.prepared(
-            "published edges", lambda: inputs.store.publish(inputs.edge_rows(), count)
-        )
-
-    def afresh() -> DataFrame:
-        if (found := source().count()) != count:
-            raise GraphError(
-                f"The graph is closed, and its input now has {found:,} edges where the run had "
-                f"{count:,}. Read result.edges before the graph is closed or its input changes."
-            )
-        return source()
-
-    # Under missing="drop" the source is a join with stored vertices, which go with the graph.
-    kept = None if source() is source() else stored()
+    publish = inputs.edges.publish_later()
 
     def edges() -> DataFrame:
-        frame = kept if kept is not None else stored() if inputs.store._owned else afresh()
+        frame = publish()
         values = [] if value is None else [column(value) if isinstance(value, str) else value]
         frame = frame.select("src", "dst", *values)
         if value is not None and not isinstance(value, str):
