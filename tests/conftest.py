@@ -13,7 +13,7 @@ from tests.graphs import LocalGraph  # noqa: E402
 from tests.servers import executors  # noqa: E402
 from tests.servers.fixtures import spark_settings  # noqa: E402
 from tests.servers.process import free_port  # noqa: E402
-from tests.sessions import INTERPRETED, QUICK  # noqa: E402
+from tests.sessions import QUICK  # noqa: E402
 
 pytest_plugins = ["tests.servers.fixtures", "tests.scheduling", "tests.modes"]
 
@@ -34,7 +34,6 @@ def spark(request, tmp_path_factory):
     """One session for the whole run. A failed task is tried again, so retries can be tested."""
     builder = (
         SparkSession.builder.config(map=QUICK)
-        .config(map=INTERPRETED if request.config.option.sample else {})
         .config("spark.driver.memory", "3g")
         .config("spark.sql.shuffle.partitions", "4")
         .config("spark.sql.warehouse.dir", str(tmp_path_factory.mktemp("warehouse")))

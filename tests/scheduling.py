@@ -14,7 +14,7 @@ _QUICK_ON_SPARK = "tests/test_examples.py::test_the_readme"
 
 def pytest_addoption(parser):
     parser.addoption("--quick", action="store_true", help="run a subset that needs no server")
-    parser.addoption("--sample", action="store_true", help="one case of each test on Spark")
+    parser.addoption("--sample", action="store_true", help="run one case of each test")
     parser.addoption("--no-kerberos", action="store_true", help="leave out what needs a KDC")
 
 
@@ -42,13 +42,12 @@ def _uses_session(test):
 
 
 def _sample(items):
-    """Chooses each test that needs no session, and the first case of each other."""
+    """Chooses the first case of each test, and of those among its cases that have own marks."""
     first = {}
     for test in items:
         marks = frozenset(mark.name for mark in test.iter_markers())
         first.setdefault((test.nodeid.partition("[")[0], marks), test)
-    chosen = set(first.values())
-    return lambda test: test in chosen or "spark" not in _needs(test)
+    return set(first.values()).__contains__
 
 
 def _group(test):

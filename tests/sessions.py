@@ -10,10 +10,3 @@ QUICK = {
     "spark.sql.ui.explainMode": "simple",
     "spark.sql.ui.retainedExecutions": "20",
 }
-
-#: Spark takes longer to compile a tiny job than to interpret it. These are for the runs that are
-#: about a client or a version, and for other libraries' sessions.
-INTERPRETED = {
-    "spark.sql.codegen.wholeStage": "false",
-    "spark.sql.codegen.factoryMode": "NO_CODEGEN",
-}

@@ -57,8 +57,10 @@ def _in_jvm(spark: SparkSession, column: Any) -> tuple[str, list[Any]]:
 
 def blank(spark: SparkSession, schema: T.StructType) -> DataFrame:
     """A frame to try Columns on. Spark's optimizer does not know that all its cells are null."""
-    cells = (F.array(F.lit(None).cast(f.dataType))[F.col("id")].alias(f.name) for f in schema)
-    return spark.range(1).select(*cells)
+    # Spark 3.5 would take the name "id" for the column of that name among the cells.
+    first = F.col("sparkgraph_row").cast("int")
+    cells = (F.get(F.array(F.lit(None).cast(f.dataType)), first).alias(f.name) for f in schema)
+    return spark.range(1).toDF("sparkgraph_row").select(*cells)
 
 
 def type_on(frame: DataFrame, column: Column) -> T.DataType | None:

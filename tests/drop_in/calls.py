@@ -15,7 +15,7 @@ from pyspark.ml.functions import array_to_vector
 from pyspark.sql import Row
 from pyspark.sql import functions as F
 
-from tests.sessions import INTERPRETED, QUICK
+from tests.sessions import QUICK
 
 
 def frames(spark, seed, text):
@@ -244,7 +244,10 @@ def save_theirs(class_path, path, *names):
     from pyspark.sql import SparkSession
 
     settings = {"spark.driver.extraClassPath": class_path, "spark.sql.shuffle.partitions": "1"}
-    settings |= {"spark.sql.adaptive.enabled": "false"} | INTERPRETED
+    settings |= {"spark.sql.adaptive.enabled": "false"} | {
+        "spark.sql.codegen.wholeStage": "false",
+        "spark.sql.codegen.factoryMode": "NO_CODEGEN",
+    }
     spark = SparkSession.builder.master("local[1]").config(map=QUICK | settings).getOrCreate()
     answers = {}
     with tempfile.TemporaryDirectory() as folder:

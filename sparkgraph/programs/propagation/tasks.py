@@ -74,7 +74,7 @@ class Propagation:
                 if begin < end:
                     own = table if end - begin == len(table) else table.take(order[begin:end])
                     yield Record(block, Kind.STATE, sender, own)
-            if len(hubs := table.filter(ids.find(named, self.partitioner.hubs) >= 0)):
+            if len(hubs := table.filter(pa.array(ids.find(named, self.partitioner.hubs) >= 0))):
                 yield from (Record(block, Kind.MIRRORS, sender, hubs) for block in blocks)
 
     def send(self, number: int, inbox: Inbox) -> Iterator[Record]:
@@ -130,7 +130,9 @@ class Propagation:
             values = _column(rows, place)
             sends = values.is_valid().to_numpy(zero_copy_only=False) & (indices >= 0)
             if sends.any():
-                yield self.arithmetic.send(route, edges, indices[sends], values.filter(sends))
+                yield self.arithmetic.send(
+                    route, edges, indices[sends], values.filter(pa.array(sends))
+                )
 
 
 def _column(table: pa.Table, place: int) -> pa.Array:
