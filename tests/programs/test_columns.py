@@ -3,7 +3,8 @@ from chispa import assert_df_equality
 from pyspark.sql import functions as F
 
 import sparkgraph as sg
-from tests.graphs import by_id, jobs_of
+from tests.engine.plans import operators, record_plans
+from tests.graphs import by_id
 
 EDGES = [("a", "b", 5.0), ("a", "c", 1.0), ("c", "b", 1.0)]
 
@@ -128,13 +129,16 @@ def test_a_receiver_that_has_not_changed_has_its_present_state(graph):
 
 
 @pytest.mark.classic
-def test_only_a_scatter_that_reads_the_receiver_pays_for_it(graph):
-    def jobs(scatter):
-        return jobs_of(lambda: graph.run(program(scatter=scatter), supersteps=1))
+def test_only_a_scatter_that_reads_the_receiver_pays_for_it(graph, monkeypatch):
+    plans = record_plans(monkeypatch)
 
-    _, plain = (jobs(lambda v, edge: v.distance) for _ in range(2))
-    assert jobs(lambda v, edge, receiver: v.distance + F.length(receiver.id)) == plain
-    assert jobs(lambda v, edge, receiver: receiver.distance) > plain
+    def joins(scatter):
+        graph.run(program(scatter=scatter), supersteps=1)
+        return sum("Join" in name for name in operators(plans[-1].executedPlan()))
+
+    assert joins(lambda v, edge: v.distance) == 2
+    assert joins(lambda v, edge, receiver: v.distance + F.length(receiver.id)) == 2
+    assert joins(lambda v, edge, receiver: receiver.distance) == 3
 
 
 def test_a_message_to_a_missing_vertex_names_it(graph):

@@ -19,6 +19,7 @@ from sparkgraph.graphframes import GraphFrame
 from sparkgraph.graphframes.lib import Pregel
 from sparkgraph.programs.propagation import rounds
 from sparkgraph.programs.propagation.blocks import Blocks
+from tests.engine.programs import smallest_label, smallest_label_in_columns
 from tests.graphs import by_id
 
 #: Sums of these are exact, or overflow, in whatever order.
@@ -221,6 +222,13 @@ def test_vectors_stay_in_spark(spark):
         assert len(carried) == 1
         assert "which Python cannot hold" in graph.explain(program(kept=vector))
         assert by_id(graph.run(program(kept=vector), supersteps=1).vertices)[1][0] == 0.5
+
+
+@pytest.mark.parametrize("program", [smallest_label, smallest_label_in_columns])
+def test_edges_without_a_partition_are_an_empty_graph_on_any_blocks(spark, program):
+    edges = spark.range(3).selectExpr("id AS src", "id AS dst").limit(0)
+    with sg.Graph.from_edges(edges, settings=sg.Settings(blocks=2)) as graph:
+        assert graph.run(program()).vertices.collect() == []
 
 
 def explained(graph, scatter, combine=F.sum, first=1.0):

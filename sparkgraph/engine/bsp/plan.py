@@ -56,6 +56,7 @@ class BlockPlan:
             load = Load.of(inputs, work)
         budget = memory.task_bytes(inputs.spark, inputs.settings, load.whole)
         blocks = inputs.settings.blocks or memory.finer() * _count(inputs, work, load, budget)
+        blocks = blocks if numbers else 1  # With no chunk, no task would start the other blocks.
         # A hub's mirrors alone must not fill a block.
         fitting = budget // 4 // max(1, work.mirror_bytes)
         hub_edges = min(hubs.HUB_EDGES, max(fitting, _LEAST_HUB_EDGES))
