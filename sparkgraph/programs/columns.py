@@ -1,4 +1,4 @@
-"""Programs of Spark Columns, which run wholly in the JVM."""
+"""Programs of Spark Columns, all of which Spark itself evaluates."""
 
 from __future__ import annotations
 
@@ -40,7 +40,7 @@ _FIELD_OF_AN_END = re.compile(r'INVALID_EXTRACT_BASE_FIELD_TYPE.*"(?:edge_)?(src
 
 
 class Program(BaseProgram):
-    """A program of Spark Columns. It runs on row joins, with no Python on the executors.
+    """A program of Spark Columns. ``Graph.explain`` says if it runs on blocks or on row joins.
 
     Each function is called once a run, on the driver, to build its Columns. ``v`` has a Column
     for each state column and vertex column, ``id``, ``out_degree``, ``in_degree``,

@@ -130,17 +130,20 @@ class Inputs:
 
     def with_edges(self, edges: DataFrame, store: Store) -> Inputs:
         """Likewise, with the edge columns of a frame that lists the same edges."""
-        snapshot = Snapshot.of(edges, EDGE_KEYS, store)
-        inputs = Inputs(self.listed, snapshot, self.strict, self.settings, store)
-        inputs.lock = self.lock
-        return inputs
+        return self._derived(self.listed, Snapshot.of(edges, EDGE_KEYS, store), self.strict, store)
 
     def with_vertices(
         self, vertices: DataFrame, store: Store, edges: Snapshot | None = None
     ) -> Inputs:
         """Likewise, with the vertex columns of a frame that lists every vertex."""
         listed = Snapshot.of(vertices, VERTEX_KEYS, store)
-        inputs = Inputs(listed, edges or self.edges, True, self.settings, store)
+        return self._derived(listed, edges or self.edges, True, store)
+
+    def _derived(
+        self, listed: Snapshot | None, edges: Snapshot, strict: bool, store: Store
+    ) -> Inputs:
+        """Inputs that share a snapshot with these, and so their lock."""
+        inputs = Inputs(listed, edges, strict, self.settings, store)
         inputs.lock = self.lock
         return inputs
 

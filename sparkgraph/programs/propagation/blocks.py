@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import logging
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from typing import TypeVar
 
 import pyarrow as pa
 from pyspark.sql import Column, DataFrame, SparkSession
@@ -28,6 +30,10 @@ from sparkgraph.programs.propagation.separation import NeedsJoins, Route, Separa
 from sparkgraph.session import causes
 from sparkgraph.session.failures import spark_message
 from sparkgraph.values.conversion import arrow_type, column, is_plain, nullable, quoted
+
+log = logging.getLogger("sparkgraph")
+
+Made = TypeVar("Made")
 
 #: How many edges leave a vertex, and how many enter it.
 LEAVING, ENTERING = "sparkgraph_leaving", "sparkgraph_entering"
@@ -150,6 +156,16 @@ def require_plain(schema: T.StructType) -> None:
             raise NeedsJoins(
                 f"the vertices carry a column of type {kind}, which Python cannot hold"
             )
+
+
+def try_blocks(work: Callable[[], Made]) -> Made | None:
+    """What some work on blocks gives, or None if joins have to do it. The log then says why."""
+    try:
+        with leaving_failures_to_joins():
+            return work()
+    except NeedsJoins as reason:
+        log.info("Going on with row joins, because %s", reason)
+        return None
 
 
 @contextmanager

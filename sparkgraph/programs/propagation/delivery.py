@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import logging
 from dataclasses import dataclass, replace
 
 from pyspark.sql import Column, DataFrame
@@ -23,14 +22,13 @@ from sparkgraph.programs.propagation.blocks import (
     Blocks,
     leaving_failures_to_joins,
     require_plain,
+    try_blocks,
 )
 from sparkgraph.programs.propagation.separation import NeedsJoins, Route, Separation
 from sparkgraph.session import estimates
 from sparkgraph.session.activity import describe
 from sparkgraph.session.expressions import are_same, blank
 from sparkgraph.values.conversion import column
-
-log = logging.getLogger("sparkgraph")
 
 #: The columns of a state that need not pass through Python.
 _KNOWN_TO_BLOCKS = ("out_degree", "in_degree", "has_edges", "changed", "missing")
@@ -44,13 +42,9 @@ class Choice:
     separation: Separation | None = None
 
     def open(self, inputs: Inputs, plan: RowPlan, store: Store) -> Delivery:
-        if self.separation is not None:
-            try:
-                with leaving_failures_to_joins():
-                    return OnBlocks(inputs, plan, self.separation, store)
-            except NeedsJoins as reason:
-                log.info("Going on with row joins, because %s", reason)
-        return RowJoins(inputs, plan, store)
+        separation = self.separation
+        blocks = separation and try_blocks(lambda: OnBlocks(inputs, plan, separation, store))
+        return blocks or RowJoins(inputs, plan, store)
 
 
 def choose(inputs: Inputs, plan: RowPlan) -> Choice:
@@ -159,11 +153,8 @@ class OnBlocks:
 
     def with_messages(self, state: DataFrame, constants: Constants) -> DataFrame:
         if self._joins is None:
-            try:
-                with leaving_failures_to_joins():
-                    return self._propagated(state, constants)
-            except NeedsJoins as reason:
-                log.info("Going on with row joins, because %s", reason)
+            if (rows := try_blocks(lambda: self._propagated(state, constants))) is not None:
+                return rows
             self._joins = RowJoins(self._inputs, self._plan, self._store)
         return self._joins.with_messages(state, constants)
 

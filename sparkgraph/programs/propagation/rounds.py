@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -19,14 +18,12 @@ from sparkgraph.programs.propagation.blocks import (
     ENTERING,
     LEAVING,
     Blocks,
-    leaving_failures_to_joins,
     require_plain,
+    try_blocks,
 )
 from sparkgraph.programs.propagation.separation import NeedsJoins, Separation
 from sparkgraph.settings import Settings
 from sparkgraph.values.conversion import quoted
-
-log = logging.getLogger("sparkgraph")
 
 #: With no more vertices than this, building blocks costs more than it saves.
 FEW_VERTICES = 1000
@@ -51,13 +48,9 @@ class Rounds:
     def __call__(self, vertices: DataFrame) -> DataFrame | None:
         if self._gave_up or self.vertex_count <= FEW_VERTICES:
             return None
-        try:
-            with leaving_failures_to_joins():
-                return self._with_messages(vertices)
-        except NeedsJoins as reason:
-            log.info("Going on with joins, because %s", reason)
-        self._gave_up = True
-        return None
+        rows = try_blocks(lambda: self._with_messages(vertices))
+        self._gave_up = rows is None
+        return rows
 
     def _with_messages(self, vertices: DataFrame) -> DataFrame:
         blocks = self._blocks = self._blocks or self._build(vertices)

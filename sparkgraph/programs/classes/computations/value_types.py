@@ -12,6 +12,7 @@ from pyspark.sql import types as T
 
 from sparkgraph.arguments import require_column
 from sparkgraph.errors import ArgumentError
+from sparkgraph.session.expressions import blank
 from sparkgraph.values.conversion import is_plain, nullable
 
 #: The Python types whose empty value a created vertex gets, by the Spark type that they stand for.
@@ -34,8 +35,7 @@ def zero_of(kind: T.DataType) -> Any:
 
 def of_column(spark: SparkSession, schema: T.StructType, value: Column) -> T.DataType:
     """The type of a Column over rows of a schema."""
-    nulls = [F.lit(None).cast(nullable(each.dataType)).alias(each.name) for each in schema]
-    return nullable(spark.range(0).select(*nulls).select(value).schema[0].dataType)
+    return nullable(blank(spark, schema).select(value).schema[0].dataType)
 
 
 def of_edges(
