@@ -1,5 +1,6 @@
 """A superstep of few vertices costs Python as little in a large graph as in a small one."""
 
+import gc
 import sys
 from collections import Counter
 
@@ -60,10 +61,12 @@ def work_of(run, size, name, edits):
     program = sg.VertexCentric(Walk, master=Watch, conf={"name": name, "edits": edits})
     edges = [(name(n), name((n + 1) % size)) for n in range(size)]
     values, tracer = {source: Value() for source, _ in edges}, sys.gettrace()
+    gc.disable()  # The finalizers of other tests' garbage would be counted too.
     try:
         result = run(program, edges, values)
     finally:
         sys.settrace(tracer)
+        gc.enable()
     assert [step.changed for step in result.history] == [size, *[2] * (SUPERSTEPS - 1)]
     return work
 
