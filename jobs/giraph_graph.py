@@ -8,15 +8,15 @@ from typing import Any
 
 from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql import functions as F
-from pyspark.sql.types import ArrayType, BooleanType, DataType, NumericType, StringType
+from pyspark.sql.types import BooleanType, DataType, NumericType, StringType
 
+from sparkgraph.engine.sql.plan import literal
 from sparkgraph.errors import ArgumentError
 from sparkgraph.graph import Graph
 from sparkgraph.io.inputs import InputContext, InputFormat, Reading
 from sparkgraph.io.read import load, read_graph
+from sparkgraph.programs.classes.computations.value_types import zero_of
 from sparkgraph.settings import Settings
-
-_ZEROS = ((NumericType, "0"), (BooleanType, "false"), (StringType, "''"), (ArrayType, "array()"))
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,7 @@ class Default:
 
     Attributes:
         kind: Its type where the input has no values at all. With None there are then none.
-        value: By default the type's zero: 0, false, or the empty text or list.
+        value: By default the type's zero: 0, false or empty.
     """
 
     kind: str | None = None
@@ -41,9 +41,7 @@ class Default:
 
     def _column(self, kind: DataType) -> Column:
         if self.value is None:
-            return F.expr(next((sql for t, sql in _ZEROS if isinstance(kind, t)), "NULL")).cast(
-                kind
-            )
+            return literal(zero_of(kind), kind)
         fitting = {bool: BooleanType, str: StringType}.get(type(self.value), NumericType)
         if not isinstance(kind, fitting):
             raise ArgumentError(

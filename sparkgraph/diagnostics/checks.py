@@ -27,7 +27,7 @@ from sparkgraph.graph import Graph
 from sparkgraph.io.inputs import InputContext
 from sparkgraph.io.write import write
 from sparkgraph.session import jvm, probe, python_memory
-from sparkgraph.session.failures import spark_message
+from sparkgraph.session.failures import root_cause
 from sparkgraph.settings import Settings
 from sparkgraph.storage.databricks import RUNTIME_VARIABLE
 
@@ -104,7 +104,7 @@ def doctor(
     for name in work:
         found = outcomes.get(name, Check("failed", f"No answer within {timeout:g} s.", _LATE))
         if isinstance(found, Exception):
-            found = Check("failed", _cause(found), _REMEDIES[name])
+            found = Check("failed", root_cause(found), _REMEDIES[name])
         checks[name] = found
     if left := ", ".join(list(directories.made)):
         checks["cleanup"] = Check("failed", f"Still there: {left}", "Delete it if it stays.")
@@ -142,7 +142,7 @@ def _cache(spark: SparkSession, scratch: str) -> Check:
         with Store(Places(spark)).scope() as store:
             store.keep(spark.range(1), measured=True)
     except Exception as error:
-        detail = f"This session cannot cache or checkpoint: {_cause(error).rstrip('.')}.{files}"
+        detail = f"This session cannot cache or checkpoint: {root_cause(error).rstrip('.')}.{files}"
         return Check("ok", detail) if scratch else Check("warning", detail, _SET_SCRATCH)
     twice = jvm.gateway(spark) is not None or jvm.takes_storage_level(spark.range(1))
     if twice or scratch or jvm.is_local(spark):
@@ -181,17 +181,6 @@ def _edges(spark: SparkSession, count: int) -> DataFrame:
 def _expect(found: object, expected: object) -> None:
     if found != expected:
         raise SparkGraphError(f"The rows are {found}, and should be {expected}.")
-
-
-def _cause(error: Exception) -> str:
-    """The line of an error that says most. Spark wraps it in Java's and Python's stack traces."""
-    if isinstance(error, SparkGraphError):
-        return str(error)
-    causes = re.findall(
-        r"^(?:Caused by: )?([\w.$]+(?:Error|Exception): .+)", spark_message(error), re.M
-    )
-    first = str(error).strip().partition("\n")[0]
-    return causes[-1] if causes else f"{type(error).__name__}: {first}"
 
 
 def _fit_to_show(check: Check, secrets: set[str]) -> Check:

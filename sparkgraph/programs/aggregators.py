@@ -49,7 +49,7 @@ class Aggregator:
     def column(self, values: Column) -> Column:
         """The aggregate that merges a Column's values in the JVM."""
         raise ProgramError(
-            "A Program runs no Python on the executors, so it cannot use an Aggregator with a "
+            "Spark computes a Program's aggregates, so it cannot use an Aggregator with a Python "
             "merge function. Pass a function that gives any aggregate Column in its place, such "
             "as lambda v: F.collect_set(v.label)."
         )

@@ -141,6 +141,17 @@ def spark_message(error: Exception) -> str:
     return str(error) if type(error).__module__.partition(".")[0] in ("pyspark", "py4j") else ""
 
 
+def root_cause(error: Exception) -> str:
+    """The line of an error that says most. Spark wraps it in Java's and Python's stack traces."""
+    if isinstance(error, errors.SparkGraphError):
+        return str(error)
+    causes = re.findall(
+        r"^(?:Caused by: )?([\w.$]+(?:Error|Exception): .+)", spark_message(error), re.M
+    )
+    first = str(error).strip().partition("\n")[0]
+    return causes[-1] if causes else f"{type(error).__name__}: {first}"
+
+
 def unreadable_file(error: Exception) -> errors.InputError | None:
     """What to raise in place of an error of Spark's that says it could not read a file."""
     text = spark_message(error)

@@ -165,7 +165,7 @@ def test_a_message_to_a_missing_vertex_names_it(graph):
         ({"initial": lambda v: {"a": 1, "A": 2}}, "columns 'a' and 'A' differ only in case"),
         ({"aggregators": dict.fromkeys("nN", sg.Sum(lambda v: 1))}, "'n' and 'N' differ only"),
         ({"initial": lambda v: {"id": 1}}, "cannot set 'id'"),
-        ({"aggregators": {"x": sg.Aggregator(max, 0, lambda v: v.id)}}, "runs no Python"),
+        ({"aggregators": {"x": sg.Aggregator(max, 0, lambda v: v.id)}}, "a Python merge"),
         ({"aggregators": {"x": sg.Sum()}}, "must say what to aggregate"),
         ({"direction": "both"}, "'all', not 'both'"),
     ],

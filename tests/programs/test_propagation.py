@@ -4,6 +4,7 @@ import logging
 import math
 import operator
 import random
+import re
 from contextlib import contextmanager
 from decimal import Decimal
 
@@ -229,6 +230,18 @@ def test_edges_without_a_partition_are_an_empty_graph_on_any_blocks(spark, progr
     edges = spark.range(3).selectExpr("id AS src", "id AS dst").limit(0)
     with sg.Graph.from_edges(edges, settings=sg.Settings(blocks=2)) as graph:
         assert graph.run(program()).vertices.collect() == []
+
+
+@pytest.mark.oldest
+@pytest.mark.classic
+def test_row_joins_take_over_on_executors_without_python(spark, monkeypatch, tmp_path, caplog):
+    monkeypatch.setattr(spark.sparkContext, "pythonExec", str(tmp_path / "no-python"))
+    edges = spark.range(2).selectExpr("id AS src", "id + 1 AS dst")
+    caplog.set_level(logging.INFO, "sparkgraph")
+    with sg.Graph.from_edges(edges, settings=sg.Settings(blocks=2)) as graph:
+        found = graph.run(smallest_label_in_columns(), supersteps=1)
+        assert by_id(found.vertices) == {0: 0, 1: 0, 2: 1}
+    assert re.search("row joins, because a task .*No such file", caplog.text)
 
 
 def explained(graph, scatter, combine=F.sum, first=1.0):

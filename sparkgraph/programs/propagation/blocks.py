@@ -28,7 +28,7 @@ from sparkgraph.programs.propagation import tasks
 from sparkgraph.programs.propagation.arithmetic import Arithmetic
 from sparkgraph.programs.propagation.separation import NeedsJoins, Route, Separation
 from sparkgraph.session import causes
-from sparkgraph.session.failures import spark_message
+from sparkgraph.session.failures import root_cause, spark_message
 from sparkgraph.values.conversion import arrow_type, column, is_plain, nullable, quoted
 
 log = logging.getLogger("sparkgraph")
@@ -172,6 +172,7 @@ def try_blocks(work: Callable[[], Made]) -> Made | None:
 def leaving_failures_to_joins() -> Iterator[None]:
     """Blocks evaluate a part even for edges that carry nothing, so only joins may fail a run.
 
+    Joins also do without Python, which the executors may lack.
     A loss, a lack of memory and a cancelled job are no failure of the program.
     """
     try:
@@ -181,4 +182,4 @@ def leaving_failures_to_joins() -> Iterator[None]:
         by_chance = loss_in(error) or causes.lack_of_memory(error) or causes.silent_death(error)
         if by_chance or "cancelled" in text.lower() or not _FAILED_TASK.search(text):
             raise
-        raise NeedsJoins("Spark could not evaluate a part of a message by itself") from error
+        raise NeedsJoins(f"a task for the blocks failed ({root_cause(error)})") from error

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 from dataclasses import dataclass, replace
 
 from pyspark.sql import Column, DataFrame
@@ -30,6 +31,8 @@ from sparkgraph.session.activity import describe
 from sparkgraph.session.expressions import are_same, blank
 from sparkgraph.values.conversion import column
 
+log = logging.getLogger("sparkgraph")
+
 #: The columns of a state that need not pass through Python.
 _KNOWN_TO_BLOCKS = ("out_degree", "in_degree", "has_edges", "changed", "missing")
 
@@ -42,6 +45,7 @@ class Choice:
     separation: Separation | None = None
 
     def open(self, inputs: Inputs, plan: RowPlan, store: Store) -> Delivery:
+        log.info("%s", self.explanation)
         separation = self.separation
         blocks = separation and try_blocks(lambda: OnBlocks(inputs, plan, separation, store))
         return blocks or RowJoins(inputs, plan, store)
