@@ -21,7 +21,7 @@ JOBS = {
     "pagerank": (READING, BUILDING, *SUPERSTEPS, RESULT, STAGING),
     "components": (READING, BUILDING, SUPERSTEPS[0], RESULT, STAGING),
     "classes": (READING, BUILDING, *SUPERSTEPS, RESULT, STAGING),
-    "columns": (READING, *SUPERSTEPS, RESULT, STAGING),
+    "columns": (READING, BUILDING, *SUPERSTEPS, RESULT, STAGING),
     "lone block": (READING, LONE_BLOCK, RESULT, STAGING),
 }
 DURABILITIES = ("none", "checkpoint", "scratch")
@@ -58,9 +58,8 @@ def plan(seed, count):
     durabilities = draw.sample(DURABILITIES, len(DURABILITIES))
     turns = {}
     for first, victim in enumerate(dict.fromkeys(VICTIMS)):
-        jobs = [job for job in JOBS if (job, victim) != ("columns", "worker")]  # It runs no Python.
         turns[victim] = zip(
-            itertools.cycle(draw.sample(jobs, len(jobs))),
+            itertools.cycle(draw.sample(list(JOBS), len(JOBS))),
             itertools.cycle(durabilities[first:] + durabilities[:first]),
         )
     victims = itertools.islice(itertools.cycle(VICTIMS), count)

@@ -34,8 +34,7 @@ def test_fifty_kills_hit_every_job_with_every_durability_and_every_step():
         return {(kill.job, kill.durability) for kill in kills if kill.victim == victim}
 
     assert len(kills) == 50
-    assert cases("executor") == set(itertools.product(JOBS, DURABILITIES))
-    assert cases("worker") == set(itertools.product(set(JOBS) - {"columns"}, DURABILITIES))
+    assert cases("executor") == cases("worker") == set(itertools.product(JOBS, DURABILITIES))
     assert {job for job, _ in cases("driver")} == set(JOBS)
     assert {kill.step for kill in kills} == set(STEPS)
     assert {kill.mounted for kill in kills if kill.durability == "scratch"} == {False, True}
