@@ -20,6 +20,9 @@ if TYPE_CHECKING:
     )
     from sparkgraph.algorithms.communities.louvain import louvain as louvain
     from sparkgraph.algorithms.communities.modularity import modularity as modularity
+    from sparkgraph.algorithms.components.components_by_threshold import (
+        components_by_threshold as components_by_threshold,
+    )
     from sparkgraph.algorithms.components.connected_components import (
         connected_components as connected_components,
     )
@@ -27,6 +30,12 @@ if TYPE_CHECKING:
     from sparkgraph.algorithms.components.strongly_connected_components import (
         strongly_connected_components as strongly_connected_components,
     )
+    from sparkgraph.algorithms.features.fast_rp import fast_rp as fast_rp
+    from sparkgraph.algorithms.features.personalized_pagerank import (
+        personalized_pagerank as personalized_pagerank,
+    )
+    from sparkgraph.algorithms.features.random_walks import random_walks as random_walks
+    from sparkgraph.algorithms.features.similarity import similarity as similarity
     from sparkgraph.algorithms.paths.breadth_first_search import (
         breadth_first_search as breadth_first_search,
     )
@@ -44,17 +53,31 @@ if TYPE_CHECKING:
         betweenness_centrality as betweenness_centrality,
     )
     from sparkgraph.algorithms.ranking.degrees import degrees as degrees
+    from sparkgraph.algorithms.ranking.eigenvector_centrality import (
+        eigenvector_centrality as eigenvector_centrality,
+    )
+    from sparkgraph.algorithms.ranking.harmonic_centrality import (
+        harmonic_centrality as harmonic_centrality,
+    )
     from sparkgraph.algorithms.ranking.hits import hits as hits
+    from sparkgraph.algorithms.ranking.katz_centrality import katz_centrality as katz_centrality
     from sparkgraph.algorithms.ranking.pagerank import pagerank as pagerank
+    from sparkgraph.algorithms.records.cluster_changes import cluster_changes as cluster_changes
+    from sparkgraph.algorithms.records.cluster_metrics import cluster_metrics as cluster_metrics
+    from sparkgraph.algorithms.records.link_records import link_records as link_records
     from sparkgraph.algorithms.structure.aggregate_messages import (
         aggregate_messages as aggregate_messages,
     )
+    from sparkgraph.algorithms.structure.bridges import bridges as bridges
     from sparkgraph.algorithms.structure.core_number import core_number as core_number
     from sparkgraph.algorithms.structure.explode_hierarchy import (
         explode_hierarchy as explode_hierarchy,
     )
     from sparkgraph.algorithms.structure.maximal_independent_set import (
         maximal_independent_set as maximal_independent_set,
+    )
+    from sparkgraph.algorithms.structure.minimum_spanning_forest import (
+        minimum_spanning_forest as minimum_spanning_forest,
     )
     from sparkgraph.algorithms.structure.topological_levels import (
         topological_levels as topological_levels,
@@ -105,12 +128,16 @@ __version__ = "0.2.0"
 
 _ALGORITHMS = {
     "communities": "label_propagation louvain modularity",
-    "components": "connected_components stable_ids strongly_connected_components",
+    "components": "components_by_threshold connected_components stable_ids "
+    "strongly_connected_components",
+    "features": "fast_rp personalized_pagerank random_walks similarity",
     "paths": "breadth_first_search find_cycles landmark_distances paths repair_shortest_paths "
     "routes shortest_paths",
-    "ranking": "betweenness_centrality degrees hits pagerank",
-    "structure": "aggregate_messages core_number explode_hierarchy maximal_independent_set "
-    "topological_levels",
+    "ranking": "betweenness_centrality degrees eigenvector_centrality harmonic_centrality hits "
+    "katz_centrality pagerank",
+    "records": "cluster_changes cluster_metrics link_records",
+    "structure": "aggregate_messages bridges core_number explode_hierarchy "
+    "maximal_independent_set minimum_spanning_forest topological_levels",
 }
 _EXPORTS = {
     **{

@@ -1,0 +1,1 @@
+"""Features and recommendations: walks, embeddings, and what is near each vertex."""

@@ -1,0 +1,1 @@
+"""Entity resolution: from records to clusters, their quality, and their changes over time."""
