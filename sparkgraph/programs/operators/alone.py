@@ -23,8 +23,13 @@ class Alone:
 
     block: Subgraph
 
+    blocks = 1
+
     def iterate(self, *active: Any) -> int:
         return sum(map(messages.count, active))
+
+    def aggregate(self, merge: Any, *values: Any) -> Any:
+        return values[0] if len(values) == 1 else values
 
     def exchange(self, outbox: ByBlock) -> ByBlock:
         return outbox
