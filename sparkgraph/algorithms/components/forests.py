@@ -25,9 +25,21 @@ LINK_BYTES = 48
 
 def smallest_connected(g: Operators, kept: Array | None = None) -> Array:
     """For each master, the smallest position that the edges, or the ``kept`` ones, join it to."""
-    parent, linked, to = _forest(g.block, kept)
-    moved = parent < g.masters[:1]
+    forest = list(_forest(g.block, kept))
     del kept
+    return _merged(g, forest)
+
+
+def smallest_linked(g: Operators, near: Array, far: Array) -> Array:
+    """The same for other edges than the graph's. Any block may list any, by their positions."""
+    return _merged(g, list(_joined(g.masters, g.masters, near, far)))
+
+
+def _merged(g: Operators, forest: list[Array]) -> Array:
+    """Merge the blocks' forests. It empties the list, or blocks would store them to the end."""
+    parent, linked, to = forest
+    forest.clear()
+    moved = parent < g.masters[:1]
     while pending := g.iterate(linked, moved):
         if g.fits(LINK_BYTES * (pending + 2 * g.vertex_count)):
             return g.in_one_task(_roots, parent, linked, to)[1]
@@ -46,10 +58,9 @@ def _forest(block: Subgraph, kept: Array | None) -> tuple[Array, Array, Array]:
 
 @local
 def _joined(masters: Array, parent: Array, linked: Array, to: Array) -> tuple[Array, Array, Array]:
-    ends = np.append(masters, linked), np.append(parent, to)
-    (near, far), known = rank_together([pa.array(each) for each in ends])
+    near, far, known = renumbered(np.append(masters, linked), np.append(parent, to))
     first = near[0] if len(masters) else 0
-    return _pointers(known.to_numpy(), slice(first, first + len(masters)), near, far)
+    return _pointers(known, slice(first, first + len(masters)), near, far)
 
 
 def _pointers(known: Array, own: slice, near: Array, far: Array) -> tuple[Array, Array, Array]:
@@ -58,6 +69,12 @@ def _pointers(known: Array, own: slice, near: Array, far: Array) -> tuple[Array,
     foreign = roots != known
     foreign[own] = False
     return roots[own], known[foreign], roots[foreign]
+
+
+def renumbered(near: Array, far: Array) -> tuple[Array, Array, Array]:
+    """Edges between positions as edges between indices of those that occur; and those, in order."""
+    (a, b), known = rank_together([pa.array(near), pa.array(far)])
+    return a, b, known.to_numpy()
 
 
 def _roots(parent: Array, linked: Array, to: Array) -> tuple[Array, Array]:

@@ -1,0 +1,82 @@
+"""Finds the bridges of a graph without loops or parallel edges, in rounds that ignore its diameter.
+
+A spanning forest, with a second one of the edges that it leaves, has the same bridges as all edges.
+Each block keeps only those two of its own edges, and one task finishes if they all fit it.
+Otherwise whole components are dealt out to the blocks, and those that are too large for that are
+searched together, by an Euler tour.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from sparkgraph.algorithms.components import dealing
+from sparkgraph.algorithms.components.forests import renumbered, smallest_joined, smallest_linked
+from sparkgraph.algorithms.neighbors import NONE
+from sparkgraph.algorithms.structure.euler_tour import uncrossed, uncrossed_together
+from sparkgraph.algorithms.structure.spanning import in_lightest_forest, joining
+from sparkgraph.programs.operators import Operators, local
+from sparkgraph.values.arrays import Array
+
+#: What finishing in one task takes for each edge.
+EDGE_BYTES = 200
+
+
+def are_bridges(g: Operators, near: Array, far: Array, groups: Array | None = None) -> Array:
+    """Which of all blocks' edges, each between another pair of positions, are bridges.
+
+    ``groups`` may give each edge a position that is the same throughout its component.
+    """
+    if g.blocks == 1:
+        return _bridges(near, far)
+    found, rows = np.zeros_like(near, bool), _two_forests(near, far)
+    near, far, roots = near[rows], far[rows], None
+    groups = None if groups is None else groups[rows]
+    while not g.fits(EDGE_BYTES * g.iterate(rows)):
+        if roots is not None:
+            found[rows] = _together(g, near, far, roots)
+            return found
+        if groups is None:
+            groups = roots = g.lookup(smallest_linked(g, near, far), near)
+        homes = dealing.homes(g, groups, EDGE_BYTES)
+        dealt, large = homes != NONE, homes == NONE
+        found[rows[dealt]] = g.request(homes[dealt], [near[dealt], far[dealt]], _bridges)
+        rows, near, far, groups = rows[large], near[large], far[large], None
+        roots = None if roots is None else roots[large]
+    found[rows] = g.request(np.zeros_like(near), [near, far], _bridges)
+    return found
+
+
+def _together(g: Operators, near: Array, far: Array, roots: Array) -> Array:
+    """``roots`` has the smallest position in each edge's component."""
+    near, far = _rooted(near, roots), _rooted(far, roots)
+    in_tree = in_lightest_forest(g, near, far, ())
+    found = np.zeros_like(in_tree)
+    found[in_tree] = uncrossed_together(g, near, far, in_tree)
+    return found
+
+
+@local
+def _rooted(ends: Array, roots: Array) -> Array:
+    """Makes every component's root into vertex 0. That joins them all, and changes no bridge."""
+    return np.where(ends == roots, 0, ends)
+
+
+@local
+def _two_forests(near: Array, far: Array) -> Array:
+    """The indices of the edges of a spanning forest, and of a forest of the other edges."""
+    a, b, known = renumbered(near, far)
+    kept = joining(a, b, len(known))
+    others = ~kept
+    kept[others] = joining(a[others], b[others], len(known))
+    return np.flatnonzero(kept)
+
+
+@local
+def _bridges(near: Array, far: Array) -> Array:
+    a, b, known = renumbered(near, far)
+    in_tree = joining(a, b, len(known))
+    roots = smallest_joined(a[in_tree], b[in_tree], len(known))[a]
+    found = np.zeros_like(in_tree)
+    found[in_tree] = uncrossed(_rooted(a, roots), _rooted(b, roots), in_tree, len(known))
+    return found
