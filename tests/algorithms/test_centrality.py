@@ -8,7 +8,7 @@ import pytest
 
 import sparkgraph as sg
 from sparkgraph.algorithms.paths import tables
-from sparkgraph.algorithms.ranking import betweenness_centrality, hits
+from sparkgraph.algorithms.ranking import all_sources, lanczos
 from sparkgraph.engine import loop
 from tests.algorithms.conftest import random_cases
 from tests.graphs import LocalGraph, by_id, network, random_graph
@@ -24,7 +24,7 @@ pytestmark = pytest.mark.oldest
 def test_betweenness(monkeypatch, weight, small, dense):
     monkeypatch.setattr(tables, "DENSE_COLUMNS", dense)
     if small:
-        monkeypatch.setattr(betweenness_centrality, "SPARE_BYTES", 15_000)
+        monkeypatch.setattr(all_sources, "SPARE_BYTES", 15_000)
         monkeypatch.setattr(tables, "BATCH_EDGES", 5)
     for number, (graph, twin) in enumerate(random_cases(10, weights=[0.1, 0.2, 0.3, 1, 2])):
         options = {"weight": weight, "normalized": number % 2 == 0}
@@ -78,8 +78,8 @@ class Interrupted(LocalGraph):
 
 @pytest.mark.parametrize(("blocks", "pauses"), [(1, 8), (3, 2)])
 def test_betweenness_can_pause_between_batches(monkeypatch, blocks, pauses):
-    monkeypatch.setattr(betweenness_centrality, "ROUND_VISITS", 0)
-    monkeypatch.setattr(betweenness_centrality, "WIDTH", 4)
+    monkeypatch.setattr(all_sources, "ROUND_VISITS", 0)
+    monkeypatch.setattr(all_sources, "WIDTH", 4)
     club = nx.karate_club_graph()
     graph = Interrupted(list(club.edges), directed=False, blocks=blocks)
     assert by_id(sg.betweenness_centrality(graph)) == pytest.approx(nx.betweenness_centrality(club))
@@ -99,7 +99,7 @@ def test_betweenness_spreads_a_hub_and_takes_few_supersteps(room, supersteps):
 
 @pytest.mark.parametrize("weight", [None, "weight"])
 def test_betweenness_keeps_within_its_room(monkeypatch, weight):
-    monkeypatch.setattr(betweenness_centrality, "SPARE_BYTES", 0)
+    monkeypatch.setattr(all_sources, "SPARE_BYTES", 0)
     monkeypatch.setattr(tables, "BATCH_EDGES", 1 << 12)
     edges = np.random.default_rng(0).integers(1, [2000, 2000, 4], (6000, 3)).tolist()
     graph = LocalGraph(edges, directed=False, blocks=1, room=5 << 20)
@@ -211,7 +211,7 @@ def test_hits_says_when_it_cannot_settle(monkeypatch):
     with pytest.raises(sg.NotConverged, match="iterations="):
         authorities(close)
     assert authorities(close, iterations=9)["d"] == pytest.approx(0.5)
-    monkeypatch.setattr(hits, "ROUNDS", 5)
+    monkeypatch.setattr(lanczos, "ROUNDS", 5)
     with pytest.raises(sg.NotConverged, match="iterations=") as raised:
         sg.hits(LocalGraph([(n, n + 1) for n in range(99)], directed=False))
     assert len(by_id(raised.value.result.vertices)) == 100

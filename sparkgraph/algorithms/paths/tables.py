@@ -11,7 +11,7 @@ import numpy as np
 from scipy import sparse
 
 from sparkgraph.programs.combine import Messages, combine
-from sparkgraph.programs.operators import Adjacency, ByBlock, Subgraph
+from sparkgraph.programs.operators import Adjacency, ByBlock, Subgraph, local
 from sparkgraph.values.arrays import (
     DENSE_SHARE,
     Array,
@@ -36,6 +36,13 @@ class Followed(NamedTuple):
     counts: Array
     edges: Array
     targets: Array
+
+
+@local
+def keys_of(block: Subgraph, sources: Array, width: int) -> Array:
+    """The keys at which the block's own sources start, given the position for each column."""
+    columns = np.flatnonzero(block.owners(sources) == block.number)
+    return np.asarray((sources[columns] - block.start + block.own.start) * width + columns)
 
 
 def follow(edges: Adjacency, keys: Array, width: int) -> Iterator[Followed]:

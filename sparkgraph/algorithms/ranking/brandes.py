@@ -31,9 +31,7 @@ def dependencies(
 
     ``symmetric`` says that the block has the reverse of each of its edges.
     """
-    block, depth = g.block, 0
-    columns = np.flatnonzero(block.owners(sources) == block.number)
-    keys = (sources[columns] - block.start + block.own.start) * width + columns
+    block, depth, keys = g.block, 0, tables.keys_of(g.block, sources, width)
     if sums is None:
         search = _by_hops(block, width, symmetric)
     else:

@@ -4,26 +4,23 @@ from __future__ import annotations
 
 from functools import partial
 from operator import add
-from typing import Any
 
 import numpy as np
 from pyspark.sql import DataFrame
 
 from sparkgraph.algorithms import neighbors
 from sparkgraph.algorithms.computed_weights import Weight, computed
-from sparkgraph.algorithms.ranking.lanczos import Lanczos
+from sparkgraph.algorithms.ranking.lanczos import Lanczos, leading
+from sparkgraph.algorithms.ranking.products import extremes, over_senders, over_targets, shares
 from sparkgraph.algorithms.scaling import require_usual_scale
 from sparkgraph.algorithms.weights import NOT_NEGATIVE, Weights, retrying
 from sparkgraph.arguments import require_count, require_number, require_one_end
 from sparkgraph.errors import NotConverged
 from sparkgraph.graph import Graph, operation
-from sparkgraph.programs.operators import Columns, OperatorProgram, Operators, Subgraph, local
+from sparkgraph.programs.operators import Columns, OperatorProgram, Operators
 from sparkgraph.values.arrays import Array
 
 __all__ = ["hits"]
-
-#: A run to a tolerance gives up after this many rounds.
-ROUNDS = 5000
 
 
 @operation
@@ -83,76 +80,26 @@ def hits(
 def _hits(
     iterations: int | None, tolerance: float, weights: Weights | None, g: Operators
 ) -> Columns:
-    authority = _authorities(g, g.block.full(1.0))
-    degree, largest = g.aggregate(max, *_extremes(g.block))
+    authority = over_senders(g, g.block.full(1.0))
+    degree, largest = g.aggregate(max, *extremes(g.block))
     require_usual_scale(weights, largest)
     if iterations is None:
-        authority = _leading(g, authority, _lanczos(g.block, tolerance, degree))
+        authority = leading(g, authority, _next_authorities, tolerance, degree)
     own = g.block.own
     for remaining in reversed(range(iterations or 1)):
         total = g.all_reduce(add, authority[own].sum())
         g.sync_mirrors(authority)
-        hub = _hub_scores(g, authority := _shares(authority, total))
+        hub = over_targets(g, authority := shares(authority, total))
         if remaining:
-            authority = _authorities(g, hub)
+            authority = over_senders(g, hub)
             del hub
             g.iterate(g.block.master_count)
     total = g.all_reduce(add, hub[own].sum())
-    return {"hub": _shares(hub[own], total), "authority": authority[own]}
+    return {"hub": shares(hub[own], total), "authority": authority[own]}
 
 
-def _leading(g: Operators, authority: Array, search: Lanczos) -> Array:
-    """The leading eigenvector of the map from authorities to hub scores and back, from a start."""
-    own = g.block.own
-    for _ in range(ROUNDS + 1):
-        report = g.all_reduce(Lanczos.merge, search.report(authority[own]))
-        g.sync_mirrors(authority)
-        hub = _hub_scores(g, authority / search.accept(report))
-        square = g.all_reduce(add, np.square(hub[own]).sum())
-        authority = _authorities(g, hub)
-        del hub
-        if not g.iterate(search.active):
-            break
-        authority[own] = search.extend(authority[own], square)
-    authority[own] = np.maximum(search.vector(), 0)
-    g.publish(settled=g.aggregate(min, search.settled))
-    return authority
-
-
-def _hub_scores(g: Operators, authority: Array) -> Array:
-    """By local index, the sum of the authorities that each vertex points to."""
-    hub = _product(g.block, authority, transposed=False)
-    if g.has_hubs:
-        g.reduce_to_masters(np.add, hub, g.block.hubs)
-    return hub
-
-
-def _authorities(g: Operators, hub: Array) -> Array:
-    """By local index, the sum of the hub scores that point to each vertex."""
-    authority = _product(g.block, hub, transposed=True)
-    if g.blocks > 1:
-        g.reduce_to_masters(np.add, authority)
-    return authority
-
-
-@local
-def _product(block: Subgraph, vector: Array, transposed: bool) -> Array:
-    links: Any = block.memo("links", lambda: block.matrix(neighbors.weights_of(block.edges)))
-    return np.asarray((links.T if transposed else links) @ vector)
-
-
-@local
-def _extremes(block: Subgraph) -> tuple[int, float]:
-    """The largest degree in or out, and the largest weight."""
-    degree = max(int(each.max(initial=0)) for each in (block.in_degree, block.out_degree))
-    return degree, neighbors.largest_weight(block.edges)
-
-
-@local
-def _lanczos(block: Subgraph, tolerance: float, degree: int) -> Lanczos:
-    return Lanczos(block.master_count, tolerance, degree)
-
-
-@local
-def _shares(scores: Array, total: float) -> Array:
-    return scores / (total or 1)
+def _next_authorities(g: Operators, authority: Array) -> tuple[Array, float]:
+    """The image of authorities by way of their hub scores, and its inner product with them."""
+    hub = over_targets(g, authority)
+    square = g.all_reduce(add, np.square(hub[g.block.own]).sum())
+    return over_senders(g, hub), square

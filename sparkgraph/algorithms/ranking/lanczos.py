@@ -10,17 +10,52 @@ Wu and Simon, "Thick-Restart Lanczos Method for Large Symmetric Eigenvalue Probl
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
+from sparkgraph.programs.operators import Operators, Subgraph, local
 from sparkgraph.values.arrays import Array
 
 #: A basis of this many vectors is cut back to the best few, and the best of the round before.
 MOST, KEPT = 8, 3
 #: The residual is brought low enough for an unseen eigenvalue this close to the largest.
 UNSEEN_GAP = 1e-8
+#: A search gives up after this many rounds.
+ROUNDS = 5000
 _EPSILON = 2.0**-52
+
+#: Gives a vector's image at masters and hubs, and the inner product of the two in all blocks.
+Map = Callable[[Operators, Array], tuple[Array, float]]
+
+
+def leading(g: Operators, vector: Array, image_of: Map, tolerance: float, terms: int) -> Array:
+    """The leading eigenvector at the masters, from a start. It publishes whether it ``settled``.
+
+    Vectors are by local index. ``terms`` is as for :class:`Lanczos`.
+    """
+    own, search = g.block.own, _search(g.block, tolerance, terms)
+    for _ in range(ROUNDS + 1):
+        report = g.all_reduce(Lanczos.merge, search.report(vector[own]))
+        g.sync_mirrors(vector)
+        vector, square = image_of(g, vector / search.accept(report))
+        if not g.iterate(search.active):
+            break
+        vector[own] = search.extend(vector[own], square)
+    vector[own] = np.maximum(search.vector(), 0)
+    g.publish(settled=g.aggregate(min, search.settled))
+    return vector
+
+
+@local
+def _search(block: Subgraph, tolerance: float, terms: int) -> Lanczos:
+    return Lanczos(block.master_count, tolerance, terms)
+
+
+def rounding(terms: int) -> float:
+    """The share by which rounding may change an image whose entries add up so many terms."""
+    return (terms + 32) * _EPSILON
 
 
 class Projection(NamedTuple):
@@ -52,7 +87,7 @@ class Lanczos:
 
     def __init__(self, size: int, tolerance: float, terms: int) -> None:
         """``terms`` is the most that one entry of an image adds up, which bounds its rounding."""
-        self.tolerance, self.rounding = tolerance, (terms + 32) * _EPSILON
+        self.tolerance, self.rounding = tolerance, rounding(terms)
         #: The basis and its images, in the first ``size`` rows. All is changed in place.
         self._rows, self.size = np.zeros((2, MOST, size)), 0
         self.projection = Projection(np.empty((0, 0)), np.empty(0), np.empty(0))
