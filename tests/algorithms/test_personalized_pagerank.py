@@ -7,14 +7,14 @@ import pytest
 from pyspark.sql import functions as F
 
 import sparkgraph as sg
+from sparkgraph.algorithms.features import pagerank_pushes, pagerank_series
 from sparkgraph.algorithms.features import personalized_pagerank as module
-from sparkgraph.algorithms.features import visit_search, visit_tables
 from sparkgraph.programs import vertex_sets
 from tests.algorithms.conftest import random_cases
 from tests.graphs import LocalGraph, by_id, hashable, network, random_graph
 
-#: Makes every step dense, every step sparse, or the first few sparse.
-DENSE, SPARSE, MIXED = 1e9, 0, 1
+#: The cost of a push that makes all sources take dense tables, none, or some.
+DENSE, SPARSE, MIXED = 1e9, 0, 0.5
 
 
 def lists(frame):
@@ -65,7 +65,7 @@ def test_small_shapes(blocks):
 def test_the_bound_holds_on_random_graphs(case, monkeypatch):
     graph, twin = list(random_cases(case + 1))[case]
     draw = random.Random(case)
-    monkeypatch.setattr(visit_search, "SPARSE_SLOWDOWN", [DENSE, SPARSE, MIXED][case // 2 % 3])
+    monkeypatch.setattr(pagerank_pushes, "SLOWDOWN", [DENSE, SPARSE, MIXED][case // 2 % 3])
     top_k, tolerance = draw.choice([1, 3, 8, 100]), draw.choice([0.5, 0.01, 1e-4])
     options = {"damping": draw.choice([0.3, 0.6, 0.85]), "weight": draw.choice([None, "weight"])}
     found = ranked(graph, list(twin), top_k, tolerance=tolerance, **options)
@@ -113,9 +113,9 @@ def test_blocks_memory_and_order_change_nothing(slowdown, monkeypatch):
     """On a torus most ranks tie, and each is summed in an order of its own."""
     torus = nx.convert_node_labels_to_integers(nx.grid_2d_graph(5, 5, periodic=True))
     edges, sources = list(torus.edges), [0, 7, 12, 13, 24]
+    monkeypatch.setattr(pagerank_pushes, "SLOWDOWN", slowdown)
     expected = ranked(LocalGraph(edges, directed=False, blocks=1), sources, 3, damping=0.5)
     assert list(expected[12]) == [12, 7, 11]
-    monkeypatch.setattr(visit_search, "SPARSE_SLOWDOWN", slowdown)
     monkeypatch.setattr(module, "SPARE_BYTES", 6000)
     monkeypatch.setattr(module, "SPARSE_WIDTH", 3)
     for blocks, hubs, room in [(1, (), 0), (3, (7, 8), 1 << 30), (3, (7, 8), 0)]:
@@ -126,14 +126,15 @@ def test_blocks_memory_and_order_change_nothing(slowdown, monkeypatch):
 
 @pytest.fixture
 def entries(monkeypatch):
-    """How many entries each front of a run has."""
-    sizes, append = [], visit_tables.Visits.append
+    """How many entries each step of a run makes."""
+    sizes = []
 
-    def counting(visits, front):
-        sizes.append(front.size)
-        append(visits, front)
+    def count(tables, name):
+        take = getattr(tables, name)
+        monkeypatch.setattr(tables, name, lambda t, new: sizes.append(new.size) or take(t, new))
 
-    monkeypatch.setattr(visit_tables.Visits, "append", counting)
+    count(pagerank_series.Fronts, "append")
+    count(pagerank_pushes.Residual, "add")
     return sizes
 
 
@@ -142,8 +143,8 @@ def test_small_components_cost_what_they_hold(entries):
     edges = [(n, n + 1) for n in range(0, 10_000, 2)] + [(-1, n) for n in range(-3000, -1)]
     found = ranked(LocalGraph(edges, directed=False, blocks=1), range(-3, 10_000), 2)
     assert len(found) == 10_003
-    assert found[9_999] == pytest.approx({9_999: 1 / 1.85, 9_998: 0.85 / 1.85})
-    assert sum(entries) < 30 * 13_000
+    assert found[9_999] == pytest.approx({9_999: 1 / 1.85, 9_998: 0.85 / 1.85}, rel=0.01)
+    assert sum(entries) < 100 * 13_000
 
 
 def test_a_long_ring_costs_what_is_near_the_sources(entries):

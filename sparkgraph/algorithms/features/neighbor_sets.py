@@ -59,7 +59,8 @@ def most_similar(
     ``rest`` gives what some pairs of rows have in common beyond the columns of the matrices.
     """
     holders, formula = candidates.matrix.T.tocsr(), METRICS[metric]
-    work = row_sums(queries.matrix, np.diff(holders.indptr)[queries.matrix.indices])
+    lengths = np.diff(holders.indptr).astype(np.int64)
+    work = top_k.by_row(np.add, queries.matrix.indptr, lengths[queries.matrix.indices])
 
     def search(rows: slice) -> Pairs:
         shared = queries.matrix[rows] @ holders
@@ -75,10 +76,3 @@ def most_similar(
 
     # SciPy clears a table of all candidates for each product, which a batch must make up for.
     return Pairs.joined(threads.each(search, batches(work, max(BATCH_PAIRS, holders.shape[1]))))
-
-
-def row_sums(matrix: Any, values: Array) -> Array:
-    """The sum over each row of some whole numbers, one for each entry. They wrap at 64 bits."""
-    ends = np.zeros(len(values) + 1, np.int64)
-    np.cumsum(values, out=ends[1:])
-    return np.asarray(np.diff(ends[matrix.indptr]))

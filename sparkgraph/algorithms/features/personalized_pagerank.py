@@ -1,26 +1,31 @@
 """Personalised PageRank, with a ranking of its own for each of many sources.
 
-All sources begin in large batches of sparse tables. Those whose walkers spread over much of the
-graph begin again in small batches of dense ones. Where the graph fits a task, every block gets all
-of it and a share of the sources. Otherwise the blocks work on each batch together.
+All sources begin with pushes, in large batches of sparse tables. Those whose walkers spread over
+much of the graph begin again, in small batches of dense ones. Where the graph fits a task, every
+block gets all of it and a share of the sources. Otherwise the blocks work on each batch together.
 """
 
 from __future__ import annotations
 
+import itertools
+import math
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from pyspark.sql import DataFrame
 
 from sparkgraph.algorithms import neighbors
 from sparkgraph.algorithms.computed_weights import Weight, computed
+from sparkgraph.algorithms.features import pagerank_pushes as pushes
+from sparkgraph.algorithms.features import pagerank_series as series
+from sparkgraph.algorithms.features import pagerank_steps
 from sparkgraph.algorithms.features import top_k as lists
-from sparkgraph.algorithms.features import visit_tables
+from sparkgraph.algorithms.features.pagerank_batch import Search
+from sparkgraph.algorithms.features.pagerank_steps import Steps, Survey
 from sparkgraph.algorithms.features.top_k import Pairs
-from sparkgraph.algorithms.features.visit_search import Outcome, Search
-from sparkgraph.algorithms.features.visit_tables import DENSE_BYTES
 from sparkgraph.algorithms.weights import NOT_NEGATIVE, Weights
 from sparkgraph.arguments import require_count, require_number
 from sparkgraph.errors import ArgumentError
@@ -41,8 +46,10 @@ from sparkgraph.values.arrays import Array
 
 __all__ = ["personalized_pagerank"]
 
-#: The most sources in a batch of sparse tables.
-SPARSE_WIDTH = 1 << 14
+T = TypeVar("T")
+
+#: The most sources in a batch of pushes; and its most bytes, in a task that has the whole graph.
+SPARSE_WIDTH, SPARSE_BYTES = 1 << 14, 128 << 20
 #: A task that has the whole graph is quickest with dense tables of so many columns, or of more if
 #: they then have no more than ``TABLE_ENTRIES``. Tables may take ``SPARE_BYTES`` in any case.
 DENSE_WIDTH, TABLE_ENTRIES, SPARE_BYTES = 16, 1 << 18, 16 << 20
@@ -65,7 +72,7 @@ def personalized_pagerank(
     tolerance: float = 0.01,
     weight: Weight = None,
 ) -> DataFrame:
-    """For each source, the vertices that a walker from it visits most: ``source``, ``id``, ``rank``.
+    """The vertices that a walker from each source visits most: ``source``, ``id``, ``rank``.
 
     ``rank`` is that of ``pagerank(graph, sources=[source])``, and is not rescaled: it sums to 1
     over all vertices, listed or not. A walker at a vertex without out-edges, or with weights of
@@ -111,7 +118,7 @@ def personalized_pagerank(
         schema=lists.schema(graph.id_type, "source", "id", "rank"),
         edge_bytes=8,
         vertex_bytes=0 if rows < FEW_ROWS else rows * lists.ROW_BYTES // graph.vertex_count,
-        mirror_bytes=DENSE_BYTES,
+        mirror_bytes=series.ENTRY_BYTES,
         passes=len(starts),
         sets=[starts],
     )
@@ -122,13 +129,13 @@ def _rankings(
     sources: Sources, k: int, damping: float, tolerance: float, weighted: bool, g: Operators
 ) -> Columns:
     n, own = g.vertex_count, _positions(g.block, sources)
-    search = Search(min(k, max(n, 1)), damping, tolerance, n, g.edge_count)
-    whole = (EDGE_BYTES + WEIGHT_BYTES * weighted) * g.edge_count + VERTEX_BYTES * n
-    results = len(sources) * min(search.k, lists.LARGEST_PLANNED) * lists.ROW_BYTES // g.blocks
-    if g.fits(whole + results + DENSE_BYTES * n):
-        found = _dealt_out(g, search, own, max(g.room - whole - results, SPARE_BYTES))
+    search = Search(min(k, max(n, 1)), tolerance, Steps(damping), n, g.edge_count)
+    held = (EDGE_BYTES + WEIGHT_BYTES * weighted) * g.edge_count + VERTEX_BYTES * n
+    held += len(sources) * min(search.k, lists.LARGEST_PLANNED) * lists.ROW_BYTES // g.blocks
+    if g.fits(held + series.ENTRY_BYTES * n):
+        found = _dealt_out(g, search, own, max(g.room - held, SPARE_BYTES))
     else:
-        search = replace(search, hubs=visit_tables.hub_weights(g))
+        search = replace(search, steps=Steps.of(g, damping))
         found = _together(g, search, own, len(sources), max(g.room // 2, SPARE_BYTES))
     owners, others, ranks = _joined(found)
     del found
@@ -137,7 +144,7 @@ def _rankings(
 
 @dataclass
 class _Queue:
-    """The sources that wait for sparse tables, how many to try at once, and the ``wide`` ones."""
+    """The sources that wait for pushes, how many to take at once, and those found too ``wide``."""
 
     waiting: Array
     width: int
@@ -154,8 +161,8 @@ class _Queue:
         taken, self.wide = np.split(self.wide, [count])
         return taken
 
-    def put_back(self, outcomes: list[Outcome], most: int) -> None:
-        """Take back the sources that sparse batches gave up, and fit the width to their memory."""
+    def put_back(self, outcomes: list[pushes.Outcome], most: int) -> None:
+        """Take back the sources that batches gave up, and fit the width to their memory."""
         postponed = [each.postponed for each in outcomes]
         self.waiting = np.concatenate([*postponed, self.waiting])
         self.wide = np.concatenate([self.wide, *(each.wide for each in outcomes)])
@@ -166,9 +173,9 @@ class _Queue:
 def _dealt_out(g: Operators, search: Search, own: Array, room: int) -> list[Pairs]:
     """Each block ranks the whole graph for its share of the sources."""
     [sources], whole = g.all_gather(own), whole_graph(g)
-    queue, found = _share(g.block, sources), []
+    queue, survey, found = _share(g.block, sources), _survey(whole, search.steps), []
     while True:
-        found.append(_alone(search, whole, queue, room))
+        found.append(_round(whole, search, survey, queue, room))
         if not g.iterate(queue.count()):
             return found
 
@@ -179,40 +186,47 @@ def _share(block: Subgraph, sources: Array) -> _Queue:
 
 
 @local
-def _alone(search: Search, whole: Subgraph, queue: _Queue, room: int) -> Pairs:
-    """Do one round of a queue's sources, in batches that together keep within ``room`` bytes."""
-    column = DENSE_BYTES * max(whole.size, 1)
-    workers = min(threads.count(), max(room // column, 1))
-    visit_tables.step_matrix(whole, search.damping, None)  # Once, and not in each thread.
+def _survey(whole: Subgraph, steps: Steps) -> Survey:
+    return pagerank_steps.survey(Alone(whole), steps)
 
-    def run(sources: Array, width: int, room: int | None) -> list[Outcome]:
-        batches = np.array_split(sources, workers * -(-len(sources) // (width * workers)) or 1)
+
+@local
+def _round(whole: Subgraph, search: Search, survey: Survey, queue: _Queue, room: int) -> Pairs:
+    """Rank for some of a queue's sources, in batches that together keep within ``room`` bytes."""
+    g, size = Alone(whole), max(whole.size, 1)
+    fitting = max(room // (series.ENTRY_BYTES * size), 1)
+    workers = min(threads.count(), fitting)
+
+    def each(rank: Callable[[Array], T], sources: Array, width: int) -> list[T]:
+        count = workers * math.ceil(len(sources) / width / workers)
         with threads.allowed(workers):
-            return list(threads.each(partial(search.run, Alone(whole), room=room), batches))
+            return list(threads.each(rank, np.array_split(sources, count or 1)))
 
-    outcomes = run(queue.take(workers * queue.width), queue.width, room // workers)
+    push = partial(pushes.rank, g, search, survey, min(room // workers, SPARSE_BYTES))
+    outcomes = each(push, queue.take(workers * queue.width), queue.width)
     queue.put_back(outcomes, SPARSE_WIDTH)
-    width = max(DENSE_WIDTH, TABLE_ENTRIES // max(whole.size, 1))
-    width = min(width, max(room // workers // column, 1))
-    count = max(ROUND_VISITS // (search.edge_count + whole.size + 1), width * workers)
-    outcomes += run(queue.take_wide(count), width, None)
-    return Pairs.joined(pairs for each in outcomes for pairs in each.found)
+    width = min(max(DENSE_WIDTH, TABLE_ENTRIES // size), fitting // workers)
+    wide = queue.take_wide(max(ROUND_VISITS // (search.edge_count + size), width * workers))
+    found = [*(o.found for o in outcomes), *each(partial(series.rank, g, search), wide, width)]
+    return Pairs.joined(itertools.chain(*found))
 
 
 def _together(g: Operators, search: Search, own: Array, count: int, room: int) -> list[Pairs]:
-    """All blocks take part in each batch. Only a batch's sources pass through the driver."""
-    most = min(SPARSE_WIDTH, max((2**31 - 1) // max(g.widest, 1), 1))  # Keys travel in 32 bits.
-    width = max(room // DENSE_BYTES // max(g.widest, 1), 1)
-    queue, found, last = _Queue(np.empty(0, np.int64), most), [], -1
+    """All blocks take part in each batch. The driver has the positions of a few at a time."""
+    widest, survey = max(g.widest, 1), pagerank_steps.survey(g, search.steps)
+    most = min(SPARSE_WIDTH, (2**31 - 1) // widest)  # Keys into tables travel in 32 bits.
+    width = max(room // series.ENTRY_BYTES // widest, 1)
+    queue, last = _Queue(np.empty(0, np.int64), most), -1
+    found: list[Pairs] = []
     for _ in range(0, count, SPARSE_WIDTH):
         queue.waiting = g.aggregate(_lowest, own[own > last][:SPARSE_WIDTH])
         last = queue.waiting[-1]
         while len(queue.waiting):
-            outcome = search.run(g, queue.take(queue.width), room)
+            outcome = pushes.rank(g, search, survey, room, queue.take(queue.width))
             queue.put_back([outcome], most)
             found = _extended(found, outcome.found)
         while len(queue.wide):
-            found = _extended(found, search.run(g, queue.take_wide(min(width, most)), None).found)
+            found = _extended(found, series.rank(g, search, queue.take_wide(width)))
     return found
 
 

@@ -16,8 +16,8 @@ import numpy as np
 from scipy import sparse
 
 from sparkgraph.algorithms.features import neighbor_sets
-from sparkgraph.algorithms.features.neighbor_sets import BATCH_PAIRS, Sets, row_sums
-from sparkgraph.algorithms.features.top_k import Pairs, places
+from sparkgraph.algorithms.features.neighbor_sets import BATCH_PAIRS, Sets
+from sparkgraph.algorithms.features.top_k import Pairs, by_row, places
 from sparkgraph.algorithms.neighbors import scramble
 from sparkgraph.values.arrays import Array, batches
 
@@ -126,7 +126,7 @@ def _holders(matrix: Any, by_row: Array | None = None) -> Array:
 
 def _kinds(matrix: Any) -> Array:
     """Numbers from 0 for the rows. Only equal rows share one."""
-    hashes = row_sums(matrix, scramble(np.arange(matrix.shape[1]), 0)[matrix.indices])
+    hashes = by_row(np.add, matrix.indptr, scramble(np.arange(matrix.shape[1]), 0)[matrix.indices])
     _, models, kinds = np.unique(hashes, return_index=True, return_inverse=True)
     strays = np.flatnonzero(np.diff((matrix != matrix[models[kinds]]).indptr))
     kinds[strays] = len(models) + np.arange(len(strays))

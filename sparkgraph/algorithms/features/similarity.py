@@ -41,7 +41,7 @@ EDGE_BYTES, VERTEX_BYTES = 48, 96
 
 @operation
 def similarity(graph: Graph, *, metric: str = "jaccard", top_k: int) -> DataFrame:
-    """For each vertex, the others with the most similar neighbours: ``src``, ``dst``, ``similarity``.
+    """Each vertex's most similar others, by their neighbours: ``src``, ``dst``, ``similarity``.
 
     The neighbours of a vertex are the set of those that its edges lead to: parallel edges count
     once, and a loop makes it its own neighbour. Only vertices that share a neighbour are paired,

@@ -89,6 +89,13 @@ def _floors(first: Array, values: Array, k: int) -> Array:
     return floors
 
 
+def by_row(ufunc: np.ufunc, first: Array, values: Array) -> Array:
+    """Reduce the values of each row of a matrix in CSR form. An empty row gives 0."""
+    reduced, rows = np.zeros(len(first) - 1, values.dtype), np.flatnonzero(np.diff(first))
+    reduced[rows] = ufunc.reduceat(values, first[rows])
+    return reduced
+
+
 def schema(id_type: T.DataType, owner: str, other: str, value: str) -> T.StructType:
     ids = nullable(id_type)
     return T.StructType().add(owner, ids).add(other, ids).add(value, "double")
