@@ -47,6 +47,7 @@ def test_against_scipy(monkeypatch, weight):
     for name, value in ("RUN_EDGES", 2), ("BATCH_EDGES", 100):
         monkeypatch.setattr(averaging, name, value)
     monkeypatch.setattr(fast_rp, "CHUNK_FLOATS", 200)
+    monkeypatch.setattr(fast_rp, "WIDTH", 8)
     for seed, (graph, twin) in enumerate(random_cases(14)):
         factors, strength = ([0, 0, 1, 1], 0) if seed % 3 else ([0.5, -1, 0, 2, 0], -0.7)
         options = {"self_influence": factors[0], "iteration_weights": factors[1:], "seed": seed}
@@ -59,7 +60,7 @@ def test_against_scipy(monkeypatch, weight):
 def test_the_same_floats_on_any_blocks_and_in_any_order():
     vertices, edges = random_graph(5, weights=[0, 0.1, 0.2, 0.7])
     edges += [(src, dst, 0.3 * n) for src, dst, _ in edges[:9] for n in range(4)]
-    for dimensions in 3, 20:
+    for dimensions in 3, 70:
         options = {"dimensions": dimensions, "weight": "weight"}
         first = by_id(sg.fast_rp(LocalGraph(edges, vertices, False, 1), **options))
         for blocks, room in (5, 1 << 30), (3, 0):

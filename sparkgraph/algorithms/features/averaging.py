@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 import numpy as np
 from scipy import sparse
 
@@ -16,29 +18,41 @@ RUN_EDGES = 1 << 10
 BATCH_EDGES, VERTEX_EDGES = 1 << 18, 8
 
 
+class Links(NamedTuple):
+    """Edges in CSR form. Without ``weights`` each counts 1."""
+
+    first: Array
+    targets: Array
+    weights: Array | None
+
+
 @local
-def out_weights(block: Subgraph) -> tuple[Array, Array]:
-    """By local index, the number of a vertex's edges in this block, and their total weight."""
+def links_of(block: Subgraph) -> Links:
+    """A block's edges, by local index."""
     edges = block.edges
+    return Links(edges.first, edges.targets, neighbors.weights_of(edges) if edges.columns else None)
+
+
+@local
+def out_weights(edges: Links) -> tuple[Array, Array]:
+    """For each row, the number of its edges and their total weight."""
     sums = (counts := np.diff(edges.first).astype(np.int64)).astype(float)
-    if edges.columns:
-        sums[counts > 0] = np.add.reduceat(
-            neighbors.weights_of(edges), edges.first[:-1][counts > 0]
-        )
+    if edges.weights is not None:
+        sums[counts > 0] = np.add.reduceat(edges.weights, edges.first[:-1][counts > 0])
     return counts, sums
 
 
 @local
-def means(block: Subgraph, totals: Array, vectors: Array) -> Array:
-    """By local index, the sum of the targets' vectors, each times its edge's share of a total."""
-    edges, result = block.edges, np.empty_like(vectors)
+def means(edges: Links, totals: Array, vectors: Array) -> Array:
+    """For each row, the sum of its targets' vectors, each times its edge's share of a total."""
+    result = np.empty_like(vectors)
     counts, totals = np.diff(edges.first), np.where(totals > 0, totals, 1)
 
     def average(rows: slice) -> None:
         first = offsets(its := counts[rows])
         part = slice(edges.first[rows.start], edges.first[rows.start] + first[-1])
-        if edges.columns:
-            shares = neighbors.weights_of(edges, part) / np.repeat(totals[rows], its)
+        if edges.weights is not None:
+            shares = edges.weights[part] / np.repeat(totals[rows], its)
         else:
             shares = np.repeat((1 / totals[rows]).astype(np.float32), its)
         _multiply(first, edges.targets[part], np.asarray(shares, np.float32), vectors, result[rows])

@@ -1,7 +1,7 @@
 """Embeddings by fast random projection.
 
 Until they are scaled to length 1, the vectors' columns do not depend on each other. So where the
-graph fits a task, every block gets all of it and a share of the columns. Otherwise the blocks work
+graph fits a task, a few blocks get all of it and a share of the columns. Otherwise the blocks work
 together on as many columns at a time as their mirrors have room for.
 """
 
@@ -17,7 +17,7 @@ from pyspark.sql import DataFrame
 
 from sparkgraph.algorithms import neighbors
 from sparkgraph.algorithms.computed_weights import Weight, computed
-from sparkgraph.algorithms.features.averaging import means, out_weights
+from sparkgraph.algorithms.features.averaging import Links, links_of, means, out_weights
 from sparkgraph.algorithms.features.random_vectors import GROUP, keys_of, random_vectors
 from sparkgraph.algorithms.features.sorted_edges import sort_edges
 from sparkgraph.algorithms.scaling import require_usual_scale
@@ -30,18 +30,18 @@ from sparkgraph.programs.operators import (
     Columns,
     OperatorProgram,
     Operators,
-    Subgraph,
+    concatenated,
     local,
-    whole_graph,
 )
-from sparkgraph.values.arrays import Array
+from sparkgraph.values.arrays import Array, offsets
 from sparkgraph.values.conversion import from_numpy
 
 __all__ = ["fast_rp"]
 
-#: What a task that gets the whole graph holds for each edge, each weight and each vertex; and what
-#: it takes for each edge to put the hubs' edges in their places.
-EDGE_BYTES, WEIGHT_BYTES, VERTEX_BYTES, HUB_EDGE_BYTES = 10, 24, 64, 16
+#: What a task that gets the whole graph holds for each vertex.
+VERTEX_BYTES = 64
+#: It takes at least so many columns if they fit, since half as many would not take half the time.
+WIDTH = 32
 #: What a column takes for each local index: its floats before and after a round, and as messages.
 MIRROR_BYTES = 16
 #: The result is made in chunks of about so many floats, which stay in the processor's cache.
@@ -105,7 +105,8 @@ def fast_rp(
         program = OperatorProgram(
             algorithm,
             replace(view, rework=sort_edges),
-            vertex_bytes=algorithm.dimensions * algorithm.column_bytes,
+            # The other half is messages, for which a plan leaves as much room as for the block.
+            vertex_bytes=algorithm.dimensions * algorithm.column_bytes // 2,
             mirror_bytes=MIRROR_BYTES * min(algorithm.dimensions, GROUP),
             passes=algorithm.dimensions * len(factors) / GROUP,
         )
@@ -150,26 +151,31 @@ class _FastRP:
         if self.weights is not None:
             largest = g.aggregate(max, local(neighbors.largest_weight)(g.block.edges))
             require_usual_scale(self.weights, largest)
-        each = EDGE_BYTES + WEIGHT_BYTES * (self.weights is not None) + HUB_EDGE_BYTES * g.has_hubs
-        columns = -(-self.dimensions // g.blocks) * (self.column_bytes + 4)
-        fits = g.fits(each * g.edge_count + (VERTEX_BYTES + columns) * g.vertex_count)
-        keys = keys_of(g.block.ids, self.seed)
-        terms = self._dealt_out(g, keys) if fits else self._together(g, keys)
+        spare = g.room - neighbors.gathered_bytes(g, self.weights is not None)
+        fitting = (spare // max(g.vertex_count, 1) - VERTEX_BYTES) // (self.column_bytes + 4)
+        keys, least = keys_of(g.block.ids, self.seed), -(-self.dimensions // g.blocks)
+        if g.blocks == 1:
+            terms = _terms(self, links_of(g.block), keys, 0, self.dimensions, g.block.starts)
+        elif fitting >= least:
+            terms = self._dealt_out(g, keys, max(least, min(fitting, WIDTH)))
+        else:
+            terms = self._together(g, keys)
         return {"embedding": _embeddings(terms, [each for each in self.factors if each])}
 
-    def _dealt_out(self, g: Operators, keys: Array) -> ByBlock:
-        """The masters' terms in parts, where each block makes some columns for all vertices."""
-        if g.blocks == 1:
-            return _alone(self, g.block, keys, g.block.starts, 0)
-        [keys] = g.all_gather(keys)
-        outbox = _alone(self, whole_graph(g), keys, g.block.starts, g.block.number)
-        del keys
+    def _dealt_out(self, g: Operators, keys: Array, width: int) -> ByBlock:
+        """The masters' terms in parts, where some blocks each make columns for all vertices."""
+        workers = -(-self.dimensions // width)
+        edges = g.block.edge_list(values=links_of(g.block).weights)
+        inbox = g.exchange(dict.fromkeys(range(workers), (edges, keys)))
+        del edges
+        outbox = _share(self, inbox, g.block.number, workers, g.block.starts)
+        del inbox
         return g.exchange(outbox)
 
     def _together(self, g: Operators, keys: Array) -> ByBlock:
         """The masters' terms in parts, where all blocks take part in making each."""
         block, parts = g.block, {}
-        degrees, totals = out_weights(block)
+        degrees, totals = out_weights(links_of(block))
         if g.has_hubs:
             g.reduce_to_masters(np.add, (degrees, totals), block.hubs)
         g.sync_mirrors((keys := block.by_local_index(keys), degrees))
@@ -182,7 +188,7 @@ class _FastRP:
             for number, factor in enumerate(self.factors[1:]):
                 if number:
                     g.sync_mirrors(vectors)
-                vectors = means(block, totals, vectors)
+                vectors = means(links_of(block), totals, vectors)
                 if g.has_hubs:
                     g.reduce_to_masters(np.add, vectors, block.hubs)
                 if factor:
@@ -202,11 +208,23 @@ def _start(keys: Array, degrees: Array, strength: float, begin: int, end: int) -
 
 
 @local
-def _alone(options: _FastRP, whole: Subgraph, keys: Array, starts: Array, number: int) -> ByBlock:
-    """For each block, its masters' terms in the columns that fall to the block ``number``."""
-    begin, end = (options.dimensions * n // (len(starts) - 1) for n in (number, number + 1))
-    if begin == end:
+def _share(options: _FastRP, inbox: ByBlock, number: int, workers: int, starts: Array) -> ByBlock:
+    """:func:`_terms` in the columns of the block ``number``, if it has got all edges and keys."""
+    if not inbox:
         return {}
+    edges, keys = concatenated(inbox)
+    inbox.clear()
+    edges = edges.by_sender()
+    first = offsets(np.bincount(edges.senders, edges.counts, len(keys)).astype(np.int64))
+    begin, end = (options.dimensions * n // workers for n in (number, number + 1))
+    return _terms(options, Links(first, edges.targets, edges.values), keys, begin, end, starts)
+
+
+@local
+def _terms(
+    options: _FastRP, whole: Links, keys: Array, begin: int, end: int, starts: Array
+) -> ByBlock:
+    """For each block, some columns of its masters' terms, from all the graph's edges."""
     degrees, totals = out_weights(whole)
     vectors = _start(keys, degrees, options.strength, begin, end)
     terms = [vectors] if options.factors[0] else []

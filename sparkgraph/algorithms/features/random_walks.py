@@ -44,13 +44,13 @@ __all__ = ["random_walks"]
 #: the 2 GB that Arrow's offsets can address.
 SPARE_BYTES, MOST_BYTES = 16 << 20, 512 << 20
 MOST_STEPS = 1_000_000
-#: What a task that gets the whole graph holds for each edge, each weight and each vertex.
-EDGE_BYTES, WEIGHT_BYTES, VERTEX_BYTES = 10, 24, 64
+#: What a task that gets the whole graph holds for each vertex.
+VERTEX_BYTES = 64
 #: What each vertex of a path takes besides its word: in such a task, and where it is looked up.
 ENTRY_BYTES, LOOKUP_BYTES = 12, 48
 #: Such a task takes so many walkers at a time, whose arrays stay in the processor's cache.
 BATCH = 1 << 14
-#: A step, with its word, takes about as long as this many visits to an edge for each one's share.
+#: A step from every vertex, with its words, takes about as long as so many passes over the edges.
 PASSES_PER_STEP = 2
 
 
@@ -140,8 +140,7 @@ class _Wave:
     def __call__(self, g: Operators) -> Columns:
         n, total = g.vertex_count, g.vertex_count * self.walks
         spelling, widest = g.aggregate((add, max), *_word_bytes(g.block))
-        whole = (EDGE_BYTES + WEIGHT_BYTES * self.weighted) * g.edge_count
-        whole += VERTEX_BYTES * n + 3 * spelling
+        whole = neighbors.gathered_bytes(g, self.weighted) + VERTEX_BYTES * n + 3 * spelling
         alone = g.fits(2 * whole)
         room = min(max((g.room - whole * alone) // 2, SPARE_BYTES), MOST_BYTES)
         entry = (ENTRY_BYTES if alone else LOOKUP_BYTES) + 2 * spelling // max(n, 1)

@@ -34,9 +34,6 @@ class Whole(Alone):
     ) -> Any:
         return answer(*given, *fields)
 
-    def aggregate(self, merge: Any, value: Any) -> Any:
-        return value
-
 
 class Walkers:
     """Some walkers, and for each a row of ``paths``: positions, and then ``NONE``.

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from sparkgraph.algorithms import neighbors
 from sparkgraph.algorithms.paths.sweep import DIJKSTRA_EDGE_BYTES
 from sparkgraph.algorithms.weights import Weights
 from sparkgraph.programs.operators import Alone, Operators, Subgraph, local, whole_graph
@@ -21,10 +22,8 @@ from sparkgraph.values.arrays import Array
 #: A task that has the whole graph searches from so many sources at once, or from more if its
 #: tables then have no more than ``TABLE_ENTRIES``. The tables may take ``SPARE_BYTES`` in any case.
 WIDTH, TABLE_ENTRIES, SPARE_BYTES = 32, 1 << 21, 16 << 20
-#: What such a task holds for each edge and each weight, while it gets them; and for each vertex.
-EDGE_BYTES, WEIGHT_BYTES, VERTEX_BYTES = 10, 32, 96
-#: What it takes for each edge to put the hubs' edges in their places.
-HUB_EDGE_BYTES = 16
+#: What such a task holds for each vertex.
+VERTEX_BYTES = 96
 #: Between two reports of progress, it visits about so many edges and vertices.
 ROUND_VISITS = 1 << 26
 
@@ -63,9 +62,9 @@ class Searches(ABC):
     def scores(self, g: Operators) -> Array:
         """The masters' scores. Those from a sample are scaled to estimate those from all."""
         n, total = g.vertex_count, min(self.samples or g.vertex_count, g.vertex_count)
-        each = EDGE_BYTES + HUB_EDGE_BYTES * g.has_hubs
-        each += self.edge_bytes if self.sums is None else WEIGHT_BYTES
-        whole = each * g.edge_count + VERTEX_BYTES * n
+        whole = neighbors.gathered_bytes(g, self.sums is not None) + VERTEX_BYTES * n
+        if self.sums is None:  # With weights, a search can use what getting them took.
+            whole += self.edge_bytes * g.edge_count
         if g.fits(whole + n * self.entry_bytes):
             score = self._dealt_out(g, total, max(g.room - whole, SPARE_BYTES))
         else:
