@@ -99,6 +99,12 @@ def choose(role: str, location: str, name: str | None) -> tuple[str, str]:
     return f"sparkgraph.adapters.{getattr(FORMATS[name], role)}", location
 
 
+def name_of(role: str, location: str) -> str:
+    """The name of the format that a location's scheme or extension chooses."""
+    reference = choose(role, location, None)[0].removeprefix("sparkgraph.adapters.")
+    return next(name for name in names(role) if getattr(FORMATS[name], role) == reference)
+
+
 def format_for(role: str, location: str | os.PathLike[str], **options: Any) -> Any:
     """The format that a location stands for, as ``sg.read_graph`` and ``sg.write`` choose it.
 

@@ -61,6 +61,15 @@ class Inputs:
         return self._stored(self.edges.where("src < dst"))
 
     @cached_property
+    def both_ways(self) -> DataFrame:
+        return self._stored(self.edges.union(self.edges.select("dst", "src", "weight")))
+
+    @cached_property
+    def records(self) -> DataFrame:
+        """A record for each edge, whose ends are its keys."""
+        return self._stored(self.edges.withColumn("id", F.monotonically_increasing_id()))
+
+    @cached_property
     def hierarchy(self) -> DataFrame:
         """A forest of four levels, so that the result stays near the size of the graph."""
         down = self.edges.where("pmod(hash(src), 4) + 1 = pmod(hash(dst), 4)")
@@ -94,8 +103,9 @@ class Call(NamedTuple):
 
 
 _ON_THE_GRAPH_ALONE = """
-    clustering_coefficient connected_components core_number degrees hits label_propagation louvain
-    maximal_independent_set pagerank strongly_connected_components triangle_count
+    bridges clustering_coefficient connected_components core_number degrees fast_rp hits
+    label_propagation louvain maximal_independent_set pagerank strongly_connected_components
+    triangle_count
 """
 CALLS: dict[str, Callable[[Inputs], Call]] = {
     **dict.fromkeys(_ON_THE_GRAPH_ALONE.split(), lambda given: Call(given.edges)),
@@ -106,14 +116,29 @@ CALLS: dict[str, Callable[[Inputs], Call]] = {
         given.edges, (), {"samples": 8, "weight": "weight"}
     ),
     "breadth_first_search": lambda given: Call(given.edges, (given.ids[0],)),
+    "cluster_changes": lambda given: Call(None, (given.components, given.components)),
+    "cluster_metrics": lambda given: Call(given.edges, (given.components,)),
+    "components_by_threshold": lambda given: Call(
+        given.edges, (), {"weight": "weight", "thresholds": [0.1, 0.5, 0.9]}
+    ),
+    "eigenvector_centrality": lambda given: Call(given.both_ways),
     "explode_hierarchy": lambda given: Call(given.hierarchy),
     "find_cycles": lambda given: Call(given.edges, (), {"max_length": 2, "limit": 10**9}),
+    "harmonic_centrality": lambda given: Call(given.edges, (), {"samples": 64}),
+    "katz_centrality": lambda given: Call(given.edges, (), {"alpha": 0.0001}),
     "landmark_distances": lambda given: Call(given.edges, (given.ids[:4],)),
+    "link_records": lambda given: Call(
+        None, (given.records,), {"keys": ["src", "dst"], "max_shared": 10**9}
+    ),
+    "minimum_spanning_forest": lambda given: Call(given.edges, (), {"weight": "weight"}),
     "modularity": lambda given: Call(given.edges, (given.components,)),
     "paths": lambda given: Call(given.edges, (given.ids[-5:], given.ids[5:10]), {"max_length": 3}),
+    "personalized_pagerank": lambda given: Call(given.edges, (given.ids,), {"top_k": 10}),
+    "random_walks": lambda given: Call(given.edges, (), {"length": 10, "q": 2}),
     "repair_shortest_paths": lambda given: Call(given.edges, (given.ids[0], given.paths)),
     "routes": lambda given: Call(None, (given.paths, given.ids)),
     "shortest_paths": lambda given: Call(given.edges, (given.ids[0],)),
+    "similarity": lambda given: Call(given.edges, (), {"top_k": 10}),
     "stable_ids": lambda given: Call(None, (given.components, given.components)),
     "topological_levels": lambda given: Call(given.acyclic),
 }
@@ -141,6 +166,7 @@ class Row(NamedTuple):
 def _time(trial: Trial, algorithm: str, call: Call) -> tuple[float, int, str]:
     def work(*graph: sg.Graph) -> None:
         result = getattr(sg, algorithm)(*graph, *call.arguments, **call.options or {})
+        result = result.edges if isinstance(result, sg.Graph) else result
         if isinstance(result, DataFrame):
             result.write.mode("overwrite").parquet(str(trial.folder / "result"))
 

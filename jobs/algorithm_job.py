@@ -22,11 +22,12 @@ from sparkgraph.jobs.keywords import Call, distribute
 from sparkgraph.jobs.messages import counted, say
 from sparkgraph.jobs.place import Place
 from sparkgraph.jobs.result_columns import result_schema
+from sparkgraph.jobs.shared_options import apply_input_flags, output_places, settings_call
 from sparkgraph.jobs.user_code import is_computation, load, load_algorithm, load_helpers
 from sparkgraph.patterns.motif import motifs
-from sparkgraph.settings import Settings
 
-_RESULTS = ("previous", "ids_from", "communities")
+#: The flags that name an earlier command's output.
+RESULTS = ("previous", "ids_from", "communities", "labels")
 
 
 def plan(options: Namespace) -> Job:
@@ -34,15 +35,11 @@ def plan(options: Namespace) -> Job:
     row = algorithm(options.command)
     edges = [Place("edges", each, options.edges_format) for each in options.edges]
     vertices = [Place("vertices", each, options.vertices_format) for each in options.vertices]
-    targets = [] if options.output is None else [options.output]
-    outputs = [Place("output", each, options.output_format) for each in targets]
+    outputs, settings = output_places(options), settings_call(options)
     assembly = Call("graph", _assembly)
-    flags = {name: getattr(options, name) for name in ("scratch", "checkpoint", "task_memory")}
-    settings = Call("settings", Settings, keywords=flags)
     function = Call("algorithm", load_algorithm(row.function), leading=1)
-    _apply_input_flags(options, edges, vertices)
+    apply_input_flags(options, edges, vertices)
     _apply_algorithm_flags(options, function)
-    _apply_output_flags(options, outputs)
     distribute(options.set, [edges + vertices, [assembly], [function], [settings], outputs])
     function.require_complete(options.command)
     if is_computation(load(row.function)):
@@ -91,42 +88,13 @@ def _assembly(*, missing: str | None = None) -> dict[str, Any]:
     return {"missing": missing}
 
 
-def _apply_input_flags(options: Namespace, edges: list[Place], vertices: list[Place]) -> None:
-    given = {
-        "src": (options.src, edges),
-        "dst": (options.dst, edges),
-        "header": (options.header, edges + vertices),
-        "id_type": (options.id_type, edges + vertices),
-        "skip_bad_lines": (options.skip_bad_lines or None, edges + vertices),
-    }
-    for key, (value, places) in given.items():
-        if value is None:
-            continue
-        if not (takers := [place for place in places if place.takes(key)]):
-            names = " or ".join({p.function.__name__: None for p in places or vertices})
-            raise ArgumentError(f"--{key.replace('_', '-')} does not apply to {names}.")
-        for place in takers:
-            place.set(key, str(value))
-
-
-def _apply_output_flags(options: Namespace, outputs: list[Place]) -> None:
-    for place in outputs if options.partition_by else ():
-        if "partition_by" not in place.parameters:
-            raise ArgumentError(
-                f"--partition-by does not apply to {place.function.__name__}. Write csv, json, "
-                "parquet, orc, delta or a table."
-            )
-        names = (name for each in options.partition_by for name in each.split(","))
-        place.keywords["partition_by"] = list(names)
-
-
 def _apply_algorithm_flags(options: Namespace, function: Call) -> None:
     for flag in FLAGS:
         if (value := getattr(options, flag)) is not None:
             key = next((k for k in (flag, f"{flag}s") if k in function.parameters), None)
             if key is None:
                 raise ArgumentError(f"{options.command} has no parameter for --{flag}.")
-            if flag in _RESULTS:
+            if flag in RESULTS:
                 value = Place("vertices", value, options.result_format)
             function.keywords[key] = value
 
@@ -138,9 +106,10 @@ def _compute(graph: Graph, function: Call, row: Algorithm, options: Namespace, *
             function.keywords[flag if one else f"{flag}s"] = (
                 ids[0] if one and len(ids) == 1 else ids
             )
-    for flag in _RESULTS:
+    for flag in RESULTS:
         if getattr(options, flag):
-            function.keywords[flag] = read_result(graph, function.keywords[flag], row.reads)
+            place = function.keywords[flag]
+            function.keywords[flag] = read_result(graph.spark, graph.id_type, place, row.reads)
     if "weight" in function.parameters:
         columns = graph.edge_columns[2:]
         usual = row.weights or [function.parameters["weight"].default]

@@ -5,9 +5,10 @@ from __future__ import annotations
 import argparse
 from typing import Any, NamedTuple
 
-from sparkgraph.jobs.parser import number, span
+from sparkgraph.jobs.parser import number, number_or_name, span
 
 _IDS = {"metavar": "ID", "action": "append"}
+_NUMBERS = {"metavar": "X", "type": float, "nargs": "+"}
 _SWITCH = {"action": "store_const", "const": True}
 
 #: Each reaches the parameter of its name, or of that name's plural.
@@ -18,6 +19,20 @@ FLAGS: dict[str, dict[str, Any]] = {
     "landmark": {**_IDS, "help": "a vertex to measure to; repeatable"},
     "iterations": {"metavar": "N", "type": int, "help": "stop after N, converged or not"},
     "threshold": {"metavar": "X", "type": number, "help": "the least weight that joins vertices"},
+    "thresholds": {"metavar": "X", "type": number, "nargs": "+", "help": "the least weights"},
+    "maximum": {**_SWITCH, "help": "the heaviest forest, and not the lightest"},
+    "top_k": {"metavar": "N", "type": int, "help": "how many to keep for each"},
+    "metric": {"metavar": "NAME", "help": "jaccard, cosine, overlap, common or adamic_adar"},
+    "length": {"metavar": "N", "type": int, "help": "the steps of a walk"},
+    "walks": {"metavar": "N", "type": int, "help": "from each vertex (default: 1)"},
+    "p": {"metavar": "X", "type": float, "help": "above 1, walks seldom step back"},
+    "q": {"metavar": "X", "type": float, "help": "above 1, walks stay near; below, they roam"},
+    "dimensions": {"metavar": "N", "type": int, "help": "of an embedding (default: 128)"},
+    "iteration_weights": {**_NUMBERS, "help": "of the neighbours 1, 2, ... hops away"},
+    "self_influence": {"metavar": "X", "type": float, "help": "of a vertex's own vector"},
+    "normalization_strength": {"metavar": "X", "type": float, "help": "a power of the degrees"},
+    "alpha": {"metavar": "X", "type": float, "help": "what each step counts (default: 0.1)"},
+    "beta": {"metavar": "X", "type": number_or_name, "help": "the base score, or its column"},
     "max_length": {"metavar": "N", "type": int, "help": "the most edges that one may have"},
     "min_length": {"metavar": "N", "type": int, "help": "the fewest (default: 1)"},
     "max_depth": {"metavar": "N", "type": int, "help": "leave deeper vertices without a depth"},
@@ -31,11 +46,11 @@ FLAGS: dict[str, dict[str, Any]] = {
     "damping": {"metavar": "X", "type": float, "help": "the chance to go on (default: 0.85)"},
     "tolerance": {"metavar": "X", "type": float, "help": "the error that is allowed"},
     "samples": {"metavar": "N", "type": int, "help": "estimate from so many random sources"},
-    "normalized": {"action": argparse.BooleanOptionalAction, "help": "divide by the pairs"},
+    "normalized": {"action": argparse.BooleanOptionalAction, "help": "scale the scores"},
     "seed": {"metavar": "N", "type": int, "help": "for the random choices (default: 0)"},
     "seeds": {"metavar": "COLUMN", "help": "a vertex column of labels that stay"},
     "loops": {**_SWITCH, "help": "count a loop as two votes"},
-    "multigraph": {**_SWITCH, "help": "count parallel edges and loops"},
+    "multigraph": {"action": argparse.BooleanOptionalAction, "help": "count each parallel edge"},
     "resolution": {"metavar": "X", "type": float, "help": "above 1 favours smaller communities"},
     "to_src": {"metavar": "SQL", "help": "the message to an edge's source, of src, edge and dst"},
     "to_dst": {"metavar": "SQL", "help": "the message to its destination"},
@@ -44,6 +59,7 @@ FLAGS: dict[str, dict[str, Any]] = {
     "previous": {"metavar": "LOCATION", "help": "an earlier output, to bring up to date"},
     "ids_from": {"metavar": "LOCATION", "help": "an earlier output, to take only the labels from"},
     "communities": {"metavar": "LOCATION", "help": "ids and their labels, as louvain writes them"},
+    "labels": {"metavar": "LOCATION", "help": "ids and their clusters, as a command writes them"},
 }
 
 
@@ -92,6 +108,35 @@ _ROWS = [
         "weight samples seed normalized",
         "-betweenness",
     ),
+    _row("harmonic-centrality", "score by nearness", "weight samples seed", "-harmonic"),
+    _row("eigenvector-centrality", "score by neighbours", "weight tolerance", "-eigenvector"),
+    _row(
+        "katz-centrality",
+        "score by the walks that arrive",
+        "weight alpha beta tolerance normalized",
+        "-katz",
+    ),
+    _row(
+        "personalized-pagerank",
+        "rank the vertices from each source in turn",
+        "source top_k! weight damping tolerance",
+        "-rank",
+        composed=True,
+        per_vertex=False,
+    ),
+    _row(
+        "similarity",
+        "list each vertex's most similar others",
+        "metric top_k!",
+        "-similarity",
+        per_vertex=False,
+    ),
+    _row("random-walks", "walk at random from every vertex", "length! walks weight p q seed"),
+    _row(
+        "fast-rp",
+        "embed the vertices as vectors",
+        "dimensions weight iteration_weights self_influence normalization_strength seed",
+    ),
     _row("degrees", "count each vertex's edges", order="-degree"),
     _row(
         "connected-components",
@@ -108,6 +153,33 @@ _ROWS = [
         reads=("component",),
         leaves_out="ids_from",
         composed=True,
+    ),
+    _row(
+        "components-by-threshold",
+        "find the connected components at each of several thresholds",
+        "weight! thresholds!",
+    ),
+    _row(
+        "cluster-metrics",
+        "measure each cluster's size, density and bridges",
+        "labels! multigraph",
+        "-size",
+        reads=("component",),
+        per_vertex=False,
+    ),
+    _row(
+        "bridges",
+        "list the edges that hold clusters together",
+        "multigraph",
+        "src",
+        per_vertex=False,
+    ),
+    _row(
+        "minimum-spanning-forest",
+        "list the lightest edges that keep all joined",
+        "weight! maximum",
+        "src",
+        per_vertex=False,
     ),
     _row("strongly-connected-components", "group what can reach one another", order="component"),
     _row(

@@ -5,14 +5,25 @@ from __future__ import annotations
 import functools
 from argparse import Namespace
 from collections.abc import Callable
+from typing import Any
 
 from pyspark.sql import SparkSession
 
+from sparkgraph.adapters.locations import FLAGS
 from sparkgraph.errors import ArgumentError
 from sparkgraph.io.recovery import recover
-from sparkgraph.jobs import algorithm_job, doctor_job, giraph_job, stores
+from sparkgraph.jobs import algorithm_job, doctor_job, giraph_job, record_jobs, stores
 from sparkgraph.jobs.messages import say
+from sparkgraph.jobs.resolve_job import Resolve
 from sparkgraph.jobs.session import session
+
+#: The commands that are no algorithm on a graph.
+_PLANS: dict[str, Callable[[Namespace], Any]] = {
+    "cluster-changes": record_jobs.plan_changes,
+    "link-records": record_jobs.plan_links,
+    "resolve": Resolve.of,
+}
+_EARLIER = (*algorithm_job.RESULTS, "old")
 
 
 def run(options: Namespace, *, debug: bool) -> bool:
@@ -38,9 +49,10 @@ def run(options: Namespace, *, debug: bool) -> bool:
         work = giraph_job.plan(options).run
     else:
         stores.prepare(options)
-        work = algorithm_job.plan(options).run
+        work = _PLANS.get(options.command, algorithm_job.plan)(options).run
         locations = [*options.edges, *options.vertices, options.output or ""]
-        named = (options.edges_format, options.vertices_format, options.output_format)
+        locations += [getattr(options, name, None) or "" for name in _EARLIER]
+        named = [getattr(options, f"{role}_format", None) for role in (*FLAGS, "result")]
         catalog = "table" in named or any(each.startswith("table:") for each in locations)
     with session(options.command, catalog=catalog, debug=debug) as spark:
         work(spark)

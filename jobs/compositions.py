@@ -7,7 +7,7 @@ from decimal import Decimal
 from functools import partial
 from typing import Any
 
-from pyspark.sql import Column, DataFrame
+from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql.types import IntegralType
 
@@ -48,6 +48,21 @@ def routes(graph: sg.Graph, source: Any, targets: Any, *, weight: str | None = N
     return sg.routes(paths, targets, settings=graph.settings)
 
 
+def personalized_pagerank(
+    graph: sg.Graph,
+    *,
+    sources: Any = None,
+    top_k: int,
+    weight: str | None = None,
+    damping: float = 0.85,
+    tolerance: float = 0.01,
+) -> DataFrame:
+    """Without sources, from every vertex."""
+    sources = F.lit(True) if sources is None else sources
+    options: dict[str, Any] = {"weight": weight, "damping": damping, "tolerance": tolerance}
+    return sg.personalized_pagerank(graph, sources, top_k=top_k, **options)
+
+
 def stable_ids(
     graph: sg.Graph,
     *,
@@ -60,14 +75,14 @@ def stable_ids(
     found = sg.connected_components(graph, weight=weight, threshold=threshold, previous=previous)
     old = previous if ids_from is None else ids_from
     assert old is not None
-    old = old.select("id", _as_published(old, label_column(old, "the earlier output")))
-    return sg.stable_ids(found, old, settings=graph.settings)
+    return sg.stable_ids(found, as_published(old), settings=graph.settings)
 
 
-def _as_published(frame: DataFrame, name: str) -> Column:
-    """Labels as integers or as text, in which new ones can be made up."""
-    label = Value.of(frame, name)
-    return (label.column if isinstance(label.type, IntegralType) else label.text()).alias(name)
+def as_published(frame: DataFrame) -> DataFrame:
+    """``id`` and its label as a long or as text, in which new ones can be made up."""
+    label = Value.of(frame, name := label_column(frame, "the earlier output"))
+    value = label.column.cast("long") if isinstance(label.type, IntegralType) else label.text()
+    return frame.select("id", value.alias(name))
 
 
 def modularity(

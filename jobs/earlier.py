@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
-from pyspark.sql import Column, DataFrame
+from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
@@ -14,7 +14,6 @@ from sparkgraph.adapters.text import VertexList
 from sparkgraph.adapters.text.partitions import records_with_partitions
 from sparkgraph.algorithms.frames import example
 from sparkgraph.errors import ArgumentError
-from sparkgraph.graph import Graph
 from sparkgraph.io import read_vertices
 from sparkgraph.io.input_files import list_files
 from sparkgraph.jobs.messages import counted, say
@@ -28,16 +27,18 @@ _PART = re.compile(r".*/part-\d{5}-[^/]*")
 _CSV = re.compile(r"\.csv[^/]*$")
 
 
-def read_result(graph: Graph, place: Place, columns: Sequence[str]) -> DataFrame:
+def read_result(
+    spark: SparkSession, id_type: T.DataType | None, place: Place, columns: Sequence[str]
+) -> DataFrame:
     """``id`` and the result's ``columns``, with ids of the graph's type and labels as they were."""
     if place.function in (VertexList, CsvInput):
-        frame = _read_text(graph, place, columns)
+        frame = _read_text(spark, id_type, place, columns)
     else:
-        frame = read_vertices(graph.spark, place.build())
+        frame = read_vertices(spark, place.build())
         frame = frame.toDF("id", *_names(frame, columns).values())
     for name in ("id", "predecessor"):
-        if name in frame.columns:
-            frame = frame.withColumn(name, _as_ids(frame, name, graph.id_type, place.location))
+        if name in frame.columns and id_type is not None:
+            frame = frame.withColumn(name, _as_ids(frame, name, id_type, place.location))
     return frame
 
 
@@ -48,10 +49,12 @@ def report_left_out(earlier: DataFrame, result: DataFrame, location: str) -> Non
         say(f"The result leaves out {records} of {location}, which the graph does not have.")
 
 
-def _read_text(graph: Graph, place: Place, columns: Sequence[str]) -> DataFrame:
+def _read_text(
+    spark: SparkSession, id_type: T.DataType | None, place: Place, columns: Sequence[str]
+) -> DataFrame:
     """Unless the files' types are on record, ids are read as text, and so are labels that may only
     look like numbers."""
-    spark, options = graph.spark, place.keywords
+    options = place.keywords
     files = list_files(spark, place.build().paths)
     if not (is_typed := all(records_with_partitions(files))):
         options["id_type"] = "string"
@@ -61,7 +64,7 @@ def _read_text(graph: Graph, place: Place, columns: Sequence[str]) -> DataFrame:
                 options["header"] = False
     frame = read_vertices(spark, place.build())
     names, types = _names(frame, columns), dict(frame.dtypes)
-    sure = ("string", "bigint") if isinstance(graph.id_type, T.IntegralType) else ("string",)
+    sure = ("string", "bigint") if isinstance(id_type, T.IntegralType) else ("string",)
     guessed = [old for old, new in names.items() if new in _NAMES and types[old] not in sure]
     if guessed and not is_typed:
         options["types"] = dict.fromkeys(guessed, "string")

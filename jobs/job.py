@@ -5,6 +5,7 @@ from __future__ import annotations
 import textwrap
 import time
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import Any
 
@@ -29,11 +30,12 @@ LEADING_ROWS = 20
 class Job:
     """``compute`` gives the vertices, or a run's result. Without outputs, some are printed.
 
-    ``columns`` is the result's schema, if it is known beforehand.
+    ``columns`` is the result's schema, if it is known beforehand. Without ``read`` there is no
+    graph, and ``compute`` takes the session.
     """
 
-    read: Callable[[SparkSession], Graph]
-    compute: Callable[[Graph], Any]
+    read: Callable[[SparkSession], Graph] | None
+    compute: Callable[[Any], Any]
     outputs: Sequence[OutputFormat]
     destination: str | None
     mode: str = "error"
@@ -48,9 +50,10 @@ class Job:
             self.report(f"{self.destination} exists, and is left as it is.")
             return
         self._check_columns(spark)
-        with spilling(), self.read(spark) as graph, surfacing():
-            self.report(_description(graph))
-            returned = self.compute(graph)
+        with spilling(), self.read(spark) if self.read else nullcontext() as graph, surfacing():
+            if graph is not None:
+                self.report(_description(graph))
+            returned = self.compute(spark if graph is None else graph)
             result = self._vertices(returned)
             if not self.outputs:
                 _print_leading(result, self.order)
@@ -60,11 +63,12 @@ class Job:
             else:
                 self.report(f"{self.destination} has appeared meanwhile, and is left as it is.")
 
-    def _data(self, result: DataFrame, graph: Graph, returned: Any = None) -> Data:
+    def _data(self, result: DataFrame, graph: Graph | None, returned: Any = None) -> Data:
         """What the outputs are given. The edges are the graph's, unless the run has its own."""
         if not self.per_vertex and isinstance(self.outputs[0], IdWithValue):
             result = result.toDF("id", *result.columns[1:])  # It writes no names.
-        if not any(o.of == "edges" or getattr(o, "with_edges", False) for o in self.outputs):
+        wants_edges = any(o.of == "edges" or getattr(o, "with_edges", False) for o in self.outputs)
+        if graph is None or not wants_edges:
             return result
         if isinstance(returned, Result) and returned.edges is not None:
             return _Answer(result, returned.edges, directed=True)

@@ -46,7 +46,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     except Exception as error:
         if debug:
             raise
-        for line in explain(error, flags=options.style == "algorithm"):
+        for line in explain(error, flags=options.style in ("algorithm", "records")):
             say(line)
         return FAILED
     return 0

@@ -15,7 +15,7 @@ _FLAGS = {
         name: f"--{name.replace('_', '-')}"
         for name in (
             *("edges", "vertices", "src", "dst", "id_type", "weight"),
-            *("mode", "scratch", "checkpoint"),
+            *("mode", "scratch", "checkpoint", "max_shared"),
         )
     },
 }

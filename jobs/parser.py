@@ -53,3 +53,9 @@ def number(text: str) -> int | Decimal:
         return int(text)
     float(text)  # It raises ValueError, as Decimal does not.
     return Decimal(text)
+
+
+def number_or_name(text: str) -> float | str:
+    with suppress(ValueError):
+        return float(text)
+    return text

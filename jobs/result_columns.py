@@ -10,6 +10,13 @@ _PATHS = "id long, distance double, predecessor long"
 RESULT_COLUMNS = {
     "hits": "id long, hub double, authority double",
     "degrees": "id long, degree long, in_degree long, out_degree long",
+    "personalized-pagerank": "source long, id long, rank double",
+    "similarity": "src long, dst long, similarity double",
+    "random-walks": "id long, walk array<string>",
+    "fast-rp": "id long, embedding array<float>",
+    "components-by-threshold": "id long, threshold double, component long",
+    "cluster-metrics": "component long, size long, edges long, density double, max_degree long, "
+    "bridges long",
     "modularity": "modularity double",
     "shortest-paths": _PATHS,
     "repair-shortest-paths": _PATHS,
@@ -26,6 +33,9 @@ RESULT_COLUMNS = {
 VALUE_COLUMN = {
     "pagerank": "rank",
     "betweenness-centrality": "betweenness",
+    "harmonic-centrality": "harmonic",
+    "eigenvector-centrality": "eigenvector",
+    "katz-centrality": "katz",
     "connected-components": "component",
     "stable-ids": "component",
     "strongly-connected-components": "component",

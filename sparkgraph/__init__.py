@@ -26,7 +26,6 @@ if TYPE_CHECKING:
     from sparkgraph.algorithms.components.connected_components import (
         connected_components as connected_components,
     )
-    from sparkgraph.algorithms.components.stable_ids import stable_ids as stable_ids
     from sparkgraph.algorithms.components.strongly_connected_components import (
         strongly_connected_components as strongly_connected_components,
     )
@@ -65,6 +64,7 @@ if TYPE_CHECKING:
     from sparkgraph.algorithms.records.cluster_changes import cluster_changes as cluster_changes
     from sparkgraph.algorithms.records.cluster_metrics import cluster_metrics as cluster_metrics
     from sparkgraph.algorithms.records.link_records import link_records as link_records
+    from sparkgraph.algorithms.records.stable_ids import stable_ids as stable_ids
     from sparkgraph.algorithms.structure.aggregate_messages import (
         aggregate_messages as aggregate_messages,
     )
@@ -128,14 +128,13 @@ __version__ = "0.2.0"
 
 _ALGORITHMS = {
     "communities": "label_propagation louvain modularity",
-    "components": "components_by_threshold connected_components stable_ids "
-    "strongly_connected_components",
+    "components": "components_by_threshold connected_components strongly_connected_components",
     "features": "fast_rp personalized_pagerank random_walks similarity",
     "paths": "breadth_first_search find_cycles landmark_distances paths repair_shortest_paths "
     "routes shortest_paths",
     "ranking": "betweenness_centrality degrees eigenvector_centrality harmonic_centrality hits "
     "katz_centrality pagerank",
-    "records": "cluster_changes cluster_metrics link_records",
+    "records": "cluster_changes cluster_metrics link_records stable_ids",
     "structure": "aggregate_messages bridges core_number explode_hierarchy "
     "maximal_independent_set minimum_spanning_forest topological_levels",
 }

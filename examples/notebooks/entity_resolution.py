@@ -2,7 +2,8 @@
 # MAGIC %md
 # MAGIC # Entity resolution
 # MAGIC
-# MAGIC Join matching records into customers, add a day's records, and keep the customers' ids.
+# MAGIC Join records into customers by their e-mail addresses, phones and devices. Then take in a
+# MAGIC day's changes, and keep the customers' ids.
 # MAGIC
 # MAGIC The next cell installs sparkgraph from the Git folder that holds this notebook. If you
 # MAGIC imported the notebook alone, put the path of a wheel in place of `../..`. It replaces
@@ -27,56 +28,73 @@ from pyspark.sql import functions as F
 
 import sparkgraph as sg
 
-# Each of 500 people has a record in four systems. The app's records arrive a day late.
+# Each of 500 people has a record in four systems, and no one value is in all of them. The web
+# form fills in an address for everyone who gave none.
 people = spark.range(500).toDF("person")
+email = F.format_string("person%d@example.org", "person")
+phone = F.format_string("+1 555 %04d", "person")
+device = F.format_string("device-%d", "person")
+absent = F.lit(None).cast("string")
 
 
-def record(system, person="person"):
-    return F.format_string(f"{system}-%03d", person)
+def system(name, email, phone, device):
+    id = F.format_string(f"{name}-%03d", "person")
+    return people.select(id, email, phone, device).toDF("id", "email", "phone", "device")
 
 
-def matches(left, right, score):
-    return people.select(left.alias("src"), right.alias("dst"), F.lit(score).alias("score"))
-
-
-namesake = (F.col("person") + 1) % 500
 monday = (
-    matches(record("crm"), record("shop"), 0.95)
-    .union(matches(record("shop"), record("web"), 0.85))
-    .union(matches(record("web"), record("crm", namesake), 0.4))
+    system("crm", email, phone, absent)
+    .union(system("shop", F.upper(email), absent, device))
+    .union(system("web", F.lit("nobody@example.org"), F.lit(""), device))
 )
-tuesday = matches(record("app"), record("web"), 0.9)
 
 # COMMAND ----------
 
 # MAGIC %md
-# MAGIC A customer is a connected component of the strong matches. The weak ones would chain
-# MAGIC everybody together.
+# MAGIC Records that share a value are linked, and a customer is a connected component. Nobody has
+# MAGIC more than ten records, so `max_shared` keeps the form's address from joining everybody.
 
 # COMMAND ----------
 
-strong = {"weight": "score", "threshold": 0.8}
-graph = sg.Graph.from_edges(monday, directed=False)
-customers = sg.connected_components(graph, **strong)
+matching = {"keys": [F.lower("email"), "phone", "device"], "max_shared": 10}
+graph = sg.link_records(monday, **matching)
+customers = sg.connected_components(graph)
 sg.draw(graph, customers, limit=30)
 
 # COMMAND ----------
 
 # MAGIC %md
-# MAGIC Tuesday's run reads only the new matches. A component is named by its smallest id, which
-# MAGIC the app's records change, so `stable_ids` gives the customers their old names back. Its
-# MAGIC result is all that Wednesday's run needs, as `previous` and as the old ids.
+# MAGIC On Tuesday the app's records arrive, one person asks to be forgotten, and a new record shows
+# MAGIC that two customers are one. A component is named by its smallest id, which the app's records
+# MAGIC change, so `stable_ids` gives the customers their old names back. Its result is all that
+# MAGIC Wednesday's run needs.
 
 # COMMAND ----------
 
-with sg.Graph.from_edges(tuesday, directed=False) as news:
-    merged = sg.connected_components(news, previous=customers, **strong)
-published = sg.stable_ids(merged, customers)
+both = spark.sql("SELECT 'call-001', 'person1@example.org', '+1 555 0002', NULL")
+tuesday = monday.union(system("app", absent, phone, absent)).union(both)
+with sg.link_records(tuesday.where("id NOT LIKE '%-499'"), **matching) as linked:
+    published = sg.stable_ids(sg.connected_components(linked), customers)
 published.orderBy("component", "id").show(8)
 
 # COMMAND ----------
 
-systems = ("app", "crm", "shop", "web")
-expected = {f"{system}-{n:03}": f"crm-{n:03}" for n in range(500) for system in systems}
-assert dict(published.collect()) == expected
+# MAGIC %md
+# MAGIC Other systems hold Monday's ids. `cluster_changes` tells them which to replace or close.
+
+# COMMAND ----------
+
+changes = sg.cluster_changes(published, customers).where("change != 'grew'")
+changes.show()
+
+# COMMAND ----------
+
+names = ("app", "crm", "shop", "web")
+expected = {f"{name}-{n:03}": f"crm-{1 if n == 2 else n:03}" for n in range(499) for name in names}
+assert dict(published.collect()) == expected | {"call-001": "crm-001"}
+assert set(map(tuple, changes.collect())) == {
+    ("crm-001", "crm-001", 3, "merged"),
+    ("crm-002", "crm-001", 3, "merged"),
+    ("crm-499", None, 3, "retired"),
+}
 graph.close()

@@ -77,7 +77,7 @@ def common_type(types: dict[str, T.DataType]) -> T.DataType:
     if any(kind != known[0] for kind in known):
         found = ", ".join(f"{key} is {kind.simpleString()}" for key, kind in types.items())
         raise GraphError(f"The ids differ in type: {found}. Cast them to one type.")
-    if not _can_be_id(known[0]):
+    if not can_be_id(known[0]):
         raise GraphError(
             f"An id cannot be of type {known[0].simpleString()}. Cast the ids to a number, a "
             "plain string, binary, a date, a timestamp, or a struct of those."
@@ -85,24 +85,24 @@ def common_type(types: dict[str, T.DataType]) -> T.DataType:
     return known[0]
 
 
-def _can_be_id(kind: T.DataType) -> bool:
+def can_be_id(kind: T.DataType) -> bool:
     if isinstance(kind, T.StructType):
-        return bool(kind.fields) and all(_can_be_id(field.dataType) for field in kind.fields)
+        return bool(kind.fields) and all(can_be_id(field.dataType) for field in kind.fields)
     return is_scalar(kind)
 
 
 def _with_keys(frame: DataFrame, keys: tuple[str, ...], id_type: T.DataType) -> DataFrame:
     names = {match_column(key, frame.columns) or key: key for key in keys}
-    ids = [_normal(column(name).cast(id_type), id_type).alias(key) for name, key in names.items()]
+    ids = [normal(column(name).cast(id_type), id_type).alias(key) for name, key in names.items()]
     return frame.select(*ids, *[column(name) for name in frame.columns if name not in names])
 
 
-def _normal(value: Column, kind: T.DataType) -> Column:
+def normal(value: Column, kind: T.DataType) -> Column:
     """An id with minus zero as zero, as Spark's joins compare it, and with NaN as null."""
     if isinstance(kind, T.FloatType | T.DoubleType):
         return F.when(~F.isnan(value), value + F.lit(0).cast(kind))
     if isinstance(kind, T.StructType):
-        fields = [_normal(value[f.name], f.dataType).alias(f.name) for f in kind.fields]
+        fields = [normal(value[f.name], f.dataType).alias(f.name) for f in kind.fields]
         return F.when(value.isNotNull(), F.struct(*fields)).cast(kind)
     return value
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import threading
 import weakref
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from pyspark.sql import DataFrame, SparkSession
@@ -64,8 +65,10 @@ class Graph(Reopenable):
             raise ArgumentError(f"settings must be a sparkgraph.Settings, not {settings!r}.")
         self._vertices, self._edges = checks.conform(vertices, edges)
         self._guards = guards_of(vertices) + guards_of(edges)
-        self._directed, self._missing = bool(directed), missing
-        self._settings = settings or Settings()
+        self._directed, self._settings = bool(directed), settings or Settings()
+        self._open_inputs = partial(
+            Inputs.open, self._vertices, self._edges, missing, self._settings
+        )
         self._open: tuple[Inputs, weakref.finalize[..., Graph]] | None = None
         self._lock = threading.Lock()
         self._counts: dict[str, int] = {}
@@ -262,8 +265,6 @@ class Graph(Reopenable):
     def _inputs(self) -> Inputs:
         with self._lock:
             if self._open is None:
-                inputs = Inputs.open(
-                    self._vertices, self._edges, self._missing, self._settings, self._guards
-                )
+                inputs = self._open_inputs(self._guards)
                 self._open = inputs, when_collected(self, inputs.store.close)
             return self._open[0]

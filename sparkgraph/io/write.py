@@ -27,13 +27,18 @@ def write(data: Data, *outputs: OutputFormat, mode: str = "error") -> bool:
             f"Cannot write a {type(data).__name__}. Pass a Graph or a Spark DataFrame; for the "
             "result of a run, pass its .vertices."
         )
-    job = JobContext(spark, mode)
+    return write_each(spark, [(data, output) for output in outputs], mode)
+
+
+def write_each(spark: SparkSession, pairs: Sequence[tuple[Data, OutputFormat]], mode: str) -> bool:
+    """Likewise, with data of its own for each output."""
+    job, outputs = JobContext(spark, mode), [output for _, output in pairs]
     with activity(spark, "write"):
         committer = _checked_committer(job, outputs)
         if committer is None:
             return False
-        frames = [output.select(data) for output in outputs]
-        for output in outputs if mode == "append" else ():
+        frames = [output.select(data) for data, output in pairs]
+        for data, output in pairs if mode == "append" else ():
             output.check_append(job, data)
     outcome = "Nothing was published. " if isinstance(committer, FileOutputCommitter) else ""
     remedy = f"{outcome}Make room there and in Spark's local directories, or choose another place."

@@ -8,7 +8,8 @@ from typing import Any
 
 from pyspark.sql import DataFrame
 
-from sparkgraph.engine.checks import INTEGERS, common_type
+from sparkgraph.engine.checks import INTEGERS, can_be_id, common_type, normal
+from sparkgraph.engine.state.fingerprints import of_row as hash_of_row
 from sparkgraph.engine.state.fingerprints import of_rows as digest_of_rows
 from sparkgraph.engine.state.store import FEW_ROWS, Kept, Store, Summary, compact, count_rows
 
@@ -17,9 +18,12 @@ __all__ = [
     "Joins",
     "Kept",
     "Store",
+    "can_be_id",
     "common_type",
     "count_rows",
     "digest_of_rows",
+    "hash_of_row",
+    "normal",
     "stored_edges",
 ]
 

@@ -71,3 +71,9 @@ def group(keys: Array, size: int, payload: Array) -> tuple[Array, Array, Array]:
 def narrow(counts: Array) -> Array:
     """Counts below 2**32 in the smallest type that holds them."""
     return counts.astype(np.min_scalar_type(counts.max(initial=0)))
+
+
+def first_of_each(numbers: Array, size: int) -> Array:
+    """Where each number below ``size`` first occurs. All of them must."""
+    begins, order, _ = group(numbers, size, numbers)
+    return np.asarray(order[begins[:-1]])

@@ -46,21 +46,27 @@ def _rank(ids: pa.Array) -> tuple[Array, pa.Array]:
         return np.empty(0, np.int32), ids
     if pa.types.is_struct(ids.type):
         return _rank_structs(ids)
-    if texts.are_many(ids) and texts.seldom_repeat(ids):
-        order = texts.order(ids)
+    if _are_many(ids) and texts.seldom_repeat(ids):
+        order = _order(ids)
         ordered, ranks = ids.take(order), np.empty(len(ids), np.int32)
         new = texts.begins_run(ordered)
         ranks[order] = np.cumsum(new, dtype=np.int32) - np.int32(1)
         return ranks, ordered.filter(pa.array(new))
     encoded = ids.dictionary_encode()
-    many = texts.are_many(encoded.dictionary)
-    order = (texts.order if many else _order)(encoded.dictionary)
+    order = _order(encoded.dictionary)
     ranks = np.empty(len(order), np.int32)
     ranks[order] = np.arange(len(order), dtype=np.int32)
     return ranks[encoded.indices.to_numpy()], encoded.dictionary.take(order)
 
 
+def _are_many(ids: pa.Array) -> bool:
+    """Whether they are integers or texts, and enough for sorting them as numbers to pay."""
+    return texts.are_many(ids) or (pa.types.is_integer(ids.type) and len(ids) > texts.FEW_TEXTS)
+
+
 def _order(ids: pa.Array) -> Array:
+    if _are_many(ids):
+        return np.argsort(ids.to_numpy()) if pa.types.is_integer(ids.type) else texts.order(ids)
     return np.asarray(pc.sort_indices(ids).to_numpy())
 
 
@@ -74,6 +80,13 @@ def _rank_structs(ids: pa.Array) -> tuple[Array, pa.Array]:
     example = np.empty(ranks.max() + 1, np.intp)
     example[ranks] = np.arange(len(ids))
     return ranks, ids.take(example)
+
+
+def equal(ids: pa.Array, others: pa.Array) -> Array:
+    """Where two arrays of one type hold the same id."""
+    if pa.types.is_struct(ids.type):  # Arrow compares no structs.
+        return np.asarray(np.equal(*rank_together([ids, others])[0]))
+    return np.asarray(pc.equal(ids, others).to_numpy(zero_copy_only=False))
 
 
 def cut(ordered: pa.Array, bounds: pa.Array) -> Array:

@@ -8,6 +8,7 @@ import pytest
 
 import sparkgraph as sg
 from sparkgraph.jobs.algorithms import ALGORITHMS
+from sparkgraph.jobs.record_arguments import RECORD_COMMANDS
 from sparkgraph.jobs.user_code import load
 from tests.jobs.helpers import FERRIES, written
 
@@ -145,8 +146,9 @@ def test_every_command_stands_for_a_function_that_takes_its_flags():
         for flag in (each.removesuffix("!") for each in row.flags):
             assert flag in parameters or f"{flag}s" in parameters
     others = {"doctor", "draw", "plot_convergence", "read_graph", "write"}
+    commands = [*ALGORITHMS, *RECORD_COMMANDS]
     exported = {name for name in sg.__all__ if name.islower()} - others
-    assert {name.replace("-", "_") for name in ALGORITHMS} == {*exported, "find"}
+    assert {name.replace("-", "_") for name in commands} == {*exported, "find", "resolve"}
 
 
 def test_every_option_of_an_algorithm_has_a_flag():
@@ -165,6 +167,16 @@ def test_every_option_of_an_algorithm_has_a_flag():
     [
         ("hits --iterations 1", ["3", "0.16666666666666666", "0.5"]),
         ("betweenness-centrality --no-normalized", ["3", "2.0"]),
+        ("harmonic-centrality", ["3", "2.0"]),
+        ("eigenvector-centrality --undirected", ["3"]),
+        ("katz-centrality --alpha 0.5 --beta 2 --no-normalized", ["3", "4.5"]),
+        ("personalized-pagerank --top-k 1", ["4", "4", "1.0"]),
+        ("similarity --top-k 1 --metric cosine --where 'src > 0'", ["1", "2"]),
+        ("random-walks --length 2 --q 2 --where 'dst = src + 1'", ["1", "['1', '2', '3']"]),
+        ("fast-rp --dimensions 2 --iteration-weights 0 1 --where 'src > 1'", ["1", "[0.0, 0.0]"]),
+        ("components-by-threshold --weight weight --thresholds 2.5", ["1", "2.5", "1"]),
+        ("bridges --no-multigraph", ["3", "4", "2.0"]),
+        ("minimum-spanning-forest --weight weight --maximum", ["1", "2", "2.0"]),
         ("degrees", ["3", "3", "2", "1"]),
         ("strongly-connected-components", ["1", "1"]),
         ("label-propagation --iterations 1 --weight weight", ["2", "1"]),

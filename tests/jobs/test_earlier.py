@@ -78,5 +78,5 @@ def test_a_threshold_keeps_all_its_digits(command, tmp_path):
 def test_bare_text_gives_back_every_record_as_it_was(spark, tmp_path, kind, lines, expected):
     graph = sg.Graph.from_edges(spark.createDataFrame([], f"src {kind}, dst {kind}"))
     place = Place("vertices", bare_output(tmp_path / "out", lines), None)
-    found = read_result(graph, place, ("component",))
+    found = read_result(graph.spark, graph.id_type, place, ("component",))
     assert (found.columns, found.collect()) == (["id", "component"], expected)

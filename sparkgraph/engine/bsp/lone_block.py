@@ -9,17 +9,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 
-import pyarrow as pa
-from pyspark.sql import DataFrame
-
 from sparkgraph.engine import loop
 from sparkgraph.engine.blocks.builder import Builder
 from sparkgraph.engine.bsp.building import build_blocks
-from sparkgraph.engine.bsp.kernel import Kernel
 from sparkgraph.engine.bsp.plan import BlockPlan
 from sparkgraph.engine.bsp.results import Finished
 from sparkgraph.engine.bsp.supersteps import BlockSupersteps
-from sparkgraph.engine.ingest.inputs import Inputs
 from sparkgraph.engine.loop import Progress
 from sparkgraph.engine.shuffle import stages
 from sparkgraph.engine.shuffle.exchange import InProcess
@@ -40,21 +35,15 @@ _SMALL_TABLE_BYTES = 1 << 20
 
 @dataclass
 class _Report:
-    """``finished`` lacks its records. ``table`` is the result itself, if that is small."""
+    """``finished`` lacks its records."""
 
     progress: Progress
     finished: Finished | None = None
-    table: pa.Table | None = None
 
 
 def run(
-    inputs: Inputs,
-    plan: BlockPlan,
-    kernel: Kernel,
-    pickled: bytes,
-    store: Store,
-    checkpoints: Checkpoints,
-) -> tuple[Progress, DataFrame]:
+    plan: BlockPlan, pickled: bytes, store: Store, checkpoints: Checkpoints
+) -> tuple[Progress, Finished]:
     """Run to the end. ``pickled`` is the kernel with its rules."""
     spark, saved, seconds = store.spark, checkpoints.latest, FIRST_TASK_SECONDS
     output = stages.run(store, stages.Framed(saved.rows).source(spark, 1)) if saved else None
@@ -75,12 +64,9 @@ def run(
         state = output.records.select(kind=[Kind.STATE]).source(spark, 1).apply()
         checkpoints.save(report.progress, state, (plan.builder.partitioner, None))
         seconds = min(2 * seconds, LONGEST_TASK_SECONDS)
-    columns = finished.columns(inputs.id_type, kernel)
-    if report.table is not None and store.is_small(columns, finished.rows):
-        return report.progress, spark.createDataFrame(report.table, columns)
     describe("making the result")
     finished.records = output.records.select(kind=[Kind.RESULT])
-    return report.progress, finished.publish(store, 1, columns)
+    return report.progress, finished
 
 
 def _task(
@@ -125,9 +111,5 @@ def _task(
         return
     small = table if table.get_total_buffer_size() < _SMALL_TABLE_BYTES else None
     yield Record(0, Kind.RESULT, 0, table)
-    yield Record(
-        0,
-        Kind.REPORT,
-        0,
-        _Report(progress, Finished(None, table.schema, len(table), table.nbytes), small),
-    )
+    finished = Finished(None, table.schema, len(table), table.nbytes, small=small)
+    yield Record(0, Kind.REPORT, 0, _Report(progress, finished))

@@ -8,7 +8,7 @@ from functools import partial
 
 import numpy as np
 import pyarrow as pa
-from pyspark.sql import DataFrame
+from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import types as T
 from pyspark.sql.pandas.types import from_arrow_schema
 
@@ -16,7 +16,7 @@ from sparkgraph.engine.blocks.block import Block
 from sparkgraph.engine.bsp.kernel import Kernel, State
 from sparkgraph.engine.loop import during
 from sparkgraph.engine.shuffle.records import Inbox, Kind, Record, by_block
-from sparkgraph.engine.shuffle.stages import Records
+from sparkgraph.engine.shuffle.stages import Records, Source, ToBatches
 from sparkgraph.engine.state.store import SMALL_RESULT_BYTES, Store
 from sparkgraph.errors import ProgramError
 from sparkgraph.session import estimates
@@ -73,13 +73,17 @@ def unify(schemas: Sequence[pa.Schema]) -> pa.Schema:
 
 @dataclass
 class Finished:
-    """The blocks' tables as records, and the ids that their ``references`` are yet to become."""
+    """The blocks' tables as records, and the ids that their ``references`` are yet to become.
+
+    ``small`` is the whole result, if the driver has it already.
+    """
 
     records: Records
     schema: pa.Schema
     rows: int
     size: int
     references: Sequence[str] = ()
+    small: pa.Table | None = None
 
     def columns(self, id_type: T.DataType, kernel: Kernel) -> T.StructType:
         """The result's schema in Spark."""
@@ -91,11 +95,18 @@ class Finished:
         return kernel.schema or T.StructType(fields)
 
     def publish(self, store: Store, tasks: int, columns: T.StructType) -> DataFrame:
-        source = self.records.source(store.spark, tasks, regroup=bool(self.references))
-        rows = source.map(partial(_batches, self.schema, self.references), columns)
+        if self.small is not None and store.is_small(columns, self.rows):
+            return store.spark.createDataFrame(self.small, columns)
+        source, batches = self.source(store.spark, tasks)
+        rows = source.map(batches, columns)
         if not (store.is_small(columns, self.rows) and self.size <= SMALL_RESULT_BYTES):
             rows = estimates.of_size(rows, max(self.rows, self.size // _USUAL_ROW_BYTES))
         return store.publish(rows, self.rows)
+
+    def source(self, spark: SparkSession, tasks: int) -> tuple[Source, ToBatches]:
+        """The records for so many tasks, and what turns a task's into the result's rows."""
+        source = self.records.source(spark, tasks, regroup=bool(self.references))
+        return source, partial(_batches, self.schema, self.references)
 
     def table(self) -> pa.Table:
         """The whole result, of blocks that are in this process."""

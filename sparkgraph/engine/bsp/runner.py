@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 from pyspark.sql import DataFrame
 
@@ -14,6 +15,7 @@ from sparkgraph.engine.bsp import lone_block
 from sparkgraph.engine.bsp.building import build_blocks
 from sparkgraph.engine.bsp.kernel import Kernel, WiderThanPlanned, freeze
 from sparkgraph.engine.bsp.plan import BlockPlan
+from sparkgraph.engine.bsp.results import Finished
 from sparkgraph.engine.bsp.supersteps import BlockSupersteps
 from sparkgraph.engine.ingest.inputs import Inputs
 from sparkgraph.engine.loop import Progress, Rules
@@ -27,6 +29,8 @@ from sparkgraph.engine.state.store import Store
 from sparkgraph.result import Result
 from sparkgraph.session.activity import describe
 
+T = TypeVar("T")
+
 #: The driver can pass on the references to all the messages between this many blocks.
 FEW_BLOCKS = 32
 
@@ -38,6 +42,17 @@ def run(inputs: Inputs, kernel: Kernel, rules: Rules) -> Result[DataFrame]:
 
 def complete(inputs: Inputs, kernel: Kernel, rules: Rules) -> tuple[Progress, DataFrame]:
     """Run until the program ends or meets a limit. Give how far it came, and the blocks' rows."""
+
+    def publish(finished: Finished, store: Store, tasks: int) -> DataFrame:
+        return finished.publish(store, tasks, finished.columns(inputs.id_type, kernel))
+
+    return deliver(inputs, kernel, rules, publish)
+
+
+def deliver(
+    inputs: Inputs, kernel: Kernel, rules: Rules, keep: Callable[[Finished, Store, int], T]
+) -> tuple[Progress, T]:
+    """Likewise, but ``keep`` takes the blocks' tables, with the run's store and its tasks."""
     freeze((kernel, rules), "The program")  # It should fail before the graph is read.
     view = kernel.view
     describe("reading the graph")
@@ -49,7 +64,7 @@ def complete(inputs: Inputs, kernel: Kernel, rules: Rules) -> tuple[Progress, Da
         kernel.room, kernel.cores = plan.room, plan.cores
         pickled = freeze((kernel, rules), "The program")
         try:
-            attempt = partial(_attempt, inputs, plan, kernel, rules, pickled, checkpoints)
+            attempt = partial(_attempt, inputs, plan, kernel, rules, pickled, checkpoints, keep)
             return checkpoints.persevere(attempt)
         except WiderThanPlanned as wider:
             [kernel.mirror_bytes] = wider.args
@@ -63,8 +78,9 @@ def _attempt(
     rules: Rules,
     pickled: bytes,
     checkpoints: Checkpoints,
+    keep: Callable[[Finished, Store, int], T],
     store: Store,
-) -> tuple[Progress, DataFrame]:
+) -> tuple[Progress, T]:
     if checkpoints.latest is not None:  # Its state fits only the blocks that it was made for.
         partitioner = checkpoints.latest.notes[0]
         if memory.finer() > 1 and partitioner.blocks < plan.builder.partitioner.blocks:
@@ -73,16 +89,14 @@ def _attempt(
             plan = replace(plan, builder=replace(plan.builder, partitioner=partitioner))
     partitioner = plan.builder.partitioner
     if partitioner.blocks == 1:
-        return lone_block.run(inputs, plan, kernel, pickled, store, checkpoints)
+        progress, finished = lone_block.run(plan, pickled, store, checkpoints)
+        return progress, keep(finished, store, 1)
     exchange, layout = built_blocks(inputs, plan)
     steps = _Resumable(replace(exchange, store=store), layout, kernel, pickled)
     steps.partitioner = partitioner
     progress = checkpoints.run(steps, rules)
     describe("making the result")
-    finished = steps.finish()
-    return progress, finished.publish(
-        store, exchange.tasks, finished.columns(inputs.id_type, kernel)
-    )
+    return progress, keep(steps.finish(), store, exchange.tasks)
 
 
 def built_blocks(inputs: Inputs, plan: BlockPlan) -> tuple[OnSpark, Layout]:

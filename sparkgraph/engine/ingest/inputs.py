@@ -9,11 +9,13 @@ from typing import Any, TypeVar
 
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
+from pyspark.sql.types import StructType
 
 from sparkgraph.engine import checks
 from sparkgraph.engine.checks import EDGE_KEYS, VERTEX_KEYS
 from sparkgraph.engine.ingest.guards import Guard
 from sparkgraph.engine.ingest.snapshot import Snapshot
+from sparkgraph.engine.shuffle.stages import Source, ToBatches
 from sparkgraph.engine.state import memory
 from sparkgraph.engine.state.places import Places
 from sparkgraph.engine.state.store import SMALL_GRAPH_ROWS, Kept, Store, compact, count_rows
@@ -138,6 +140,16 @@ class Inputs:
         """Likewise, with the vertex columns of a frame that lists every vertex."""
         listed = Snapshot.of(vertices, VERTEX_KEYS, store)
         return self._derived(listed, edges or self.edges, True, store)
+
+    def within(self, store: Store) -> Inputs:
+        """The same graph, of which ``store`` keeps the blocks."""
+        return self._derived(self.listed, self.edges, self.strict, store)
+
+    def with_result(self, schema: StructType, source: Source, batches: ToBatches) -> Inputs:
+        """The same vertices, with only their first columns; and a run's result as the edges."""
+        assert self.listed is not None
+        edges = self.edges.refilled(source, batches)
+        return self._derived(self.listed.narrowed(schema), edges, self.strict, self.store)
 
     def _derived(
         self, listed: Snapshot | None, edges: Snapshot, strict: bool, store: Store

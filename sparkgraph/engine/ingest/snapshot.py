@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from functools import partial
@@ -21,7 +22,7 @@ from sparkgraph.engine.ingest.parquet_bytes import is_refusal
 from sparkgraph.engine.ingest.parquet_scan import ParquetScan
 from sparkgraph.engine.shuffle import stages
 from sparkgraph.engine.shuffle.records import Kind, Record, by_block
-from sparkgraph.engine.shuffle.stages import Output, Records, Source
+from sparkgraph.engine.shuffle.stages import Output, Records, Source, ToBatches
 from sparkgraph.engine.state import fingerprints, memory
 from sparkgraph.engine.state.store import SMALL_GRAPH_ROWS, Kept, Store, compact
 from sparkgraph.errors import ArgumentError
@@ -74,6 +75,22 @@ class Snapshot:
     @classmethod
     def of(cls, frame: DataFrame, keys: Sequence[str], store: Store) -> Snapshot:
         return cls(lambda: frame, frame.schema, keys, store)
+
+    def narrowed(self, schema: T.StructType) -> Snapshot:
+        """The same evaluation, which must have been made, with only the first of its columns."""
+        narrow = Snapshot(self._source, schema, self.keys, self._store, (), self._task_bytes)
+        narrow._chunks = self._packed()
+        if self._rows is not None:
+            narrow._rows = Kept(self._rows.summary)
+            narrow._rows.frame = self._rows.frame.select([column(name) for name in schema.names])
+        return narrow
+
+    def refilled(self, source: Source, batches: ToBatches) -> Snapshot:
+        """One of the same columns that holds a run's result, which never becomes Spark's rows."""
+        other, read = copy.copy(self), source.read
+        other._rows = None
+        other._chunks = self._pack(source.frame, lambda given: batches(read(given)))
+        return other
 
     def count(self) -> int:
         return self._rows.rows if self._rows else sum(s.rows for s in self.summaries().values())

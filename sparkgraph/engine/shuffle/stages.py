@@ -21,6 +21,8 @@ from sparkgraph.session.workers import Batches, in_python
 
 #: What one Spark task does with the records that it gets.
 Task = Callable[[Iterator[Record]], Iterable[Record]]
+#: A task that makes rows of them.
+ToBatches = Callable[[Iterator[Record]], Iterator[pa.RecordBatch]]
 
 
 @dataclass(frozen=True)
@@ -30,9 +32,7 @@ class Source:
     frame: DataFrame
     read: Callable[[Batches], Iterator[Record]] = records.read
 
-    def map(
-        self, task: Callable[[Iterator[Record]], Iterator[pa.RecordBatch]], schema: StructType | str
-    ) -> DataFrame:
+    def map(self, task: ToBatches, schema: StructType | str) -> DataFrame:
         """The rows that tasks make of their records."""
         read = self.read
         return in_python(self.frame, failures.carrying(lambda rows: task(read(rows))), schema)

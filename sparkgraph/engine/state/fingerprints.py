@@ -6,12 +6,13 @@ import copyreg
 import hashlib
 import sys
 import types
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import pyarrow as pa
-from pyspark.sql import DataFrame
+from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
+from pyspark.sql.types import DataType
 
 from sparkgraph.values.conversion import column, is_column, is_scalar
 
@@ -29,15 +30,20 @@ _MICROSECONDS = {
 
 def of_rows(frame: DataFrame) -> DataFrame:
     """One row that depends on all of a frame's rows, but not on their order."""
+    hashed = of_row([(column(field.name), field.dataType) for field in frame.schema.fields])
+    total = F.sum(hashed.cast("decimal(20)")).cast("string")
+    return frame.agg(F.count("*").alias("rows"), total.alias("digest"))
+
+
+def of_row(values: Iterable[tuple[Column, DataType]]) -> Column:
+    """A long that depends on some values of any types."""
     parts = []
-    for field in frame.schema.fields:
-        value = column(field.name)
-        if is_scalar(field.dataType):
+    for value, kind in values:
+        if is_scalar(kind):
             parts += [value, value.isNull()]
         else:  # Spark hashes no maps, and skips the nulls inside a value.
             parts.append(F.to_json(F.struct(value), _MICROSECONDS))
-    total = F.sum(F.xxhash64(*parts).cast("decimal(20)")).cast("string")
-    return frame.agg(F.count("*").alias("rows"), total.alias("digest"))
+    return F.xxhash64(*parts)
 
 
 def of_value(value: Any) -> str:

@@ -1,0 +1,64 @@
+"""Hashes of Arrow values, which are the same in every process."""
+
+from __future__ import annotations
+
+import numpy as np
+import pyarrow as pa
+
+from sparkgraph.values.arrays import Array, batches, offsets, ranges
+
+#: So many words are hashed at a time, which keeps temporary arrays in the processor's cache.
+_BATCH_WORDS = 1 << 15
+_ODD = np.uint64(0x9E3779B97F4A7C15)
+
+
+def hashes(values: pa.Array) -> Array:
+    """An unsigned 64-bit number for each value of a type that ids can have.
+
+    Equal values have equal numbers. Others may too, so they only spread values out.
+    """
+    kind = values.type
+    if pa.types.is_struct(kind):
+        found = np.zeros(len(values), np.uint64)
+        for field in values.flatten():
+            found = _mixed(found + hashes(field))
+    elif kind in (pa.string(), pa.binary()):
+        found = _of_texts(values)
+    elif pa.types.is_decimal(kind) or kind == pa.bool_():
+        found = _of_texts(values.cast(pa.string()))
+    else:
+        bits = values.view(pa.type_for_alias(f"uint{kind.bit_width}"))
+        found = _mixed(bits.fill_null(0).to_numpy().astype(np.uint64))
+    if values.null_count:
+        found[values.is_null().to_numpy(zero_copy_only=False)] = 0
+    return found
+
+
+def _of_texts(texts: pa.Array) -> Array:
+    """The sum of a hash for each word of eight bytes and its place."""
+    _, offset_buffer, data = texts.buffers()
+    found = np.empty(len(texts), np.uint64)
+    if not len(texts):
+        return found
+    ends = np.frombuffer(offset_buffer, np.int32)[texts.offset :][: len(texts) + 1]
+    padded = np.append(np.frombuffer(data or b"", np.uint8), np.zeros(8, np.uint8))
+    words = np.ndarray((len(padded) - 7,), "<u8", padded, strides=(1,))
+    lengths = np.diff(ends)
+    counts = lengths // 8 + 1
+    for part in batches(counts, _BATCH_WORDS):
+        first, places = offsets(counts[part]), ranges(np.zeros_like(counts[part]), counts[part])
+        taken = words[np.repeat(ends[:-1][part], counts[part]) + 8 * places]
+        # The last word has up to seven bytes of the text. One bit replaces what follows them.
+        last, bit = first[1:] - 1, np.uint64(1) << (lengths[part] % 8 * 8).astype(np.uint64)
+        taken[last] = taken[last] & (bit - np.uint64(1)) | bit
+        taken += places.astype(np.uint64) * _ODD
+        found[part] = np.add.reduceat(_mixed(taken), first[:-1])
+    return found
+
+
+def _mixed(numbers: Array) -> Array:
+    """Changes them in place."""
+    for _ in range(2):
+        numbers *= _ODD
+        numbers ^= numbers >> np.uint64(32)
+    return numbers
