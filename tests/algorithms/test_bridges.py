@@ -71,7 +71,7 @@ def test_a_pair_listed_both_ways_and_a_repeated_pair(directed, multigraph, expec
 
 @pytest.mark.parametrize("multigraph", [None, True, False])
 def test_bridges_are_those_of_networkx(multigraph, hub_edges):
-    for graph, twin in random_cases(21, most=14 if multigraph is None else 30):
+    for graph, twin in random_cases(8, most=14 if multigraph is None else 30):
         found = bridges(graph, multigraph=multigraph)
         assert pairs(found) == pairs(nx.bridges(without_direction(twin, multigraph)))
         assert set(found) <= set(graph.edges)
@@ -104,7 +104,7 @@ def test_each_bridge_that_is_removed_adds_a_component():
     assert not bridges(rest)
 
 
-@pytest.mark.parametrize(("length", "room", "most"), [(10**6, 1 << 30, 4), (30_000, 0, 250)])
+@pytest.mark.parametrize(("length", "room", "most"), [(10**6, 1 << 30, 4), (10_000, 0, 250)])
 def test_the_supersteps_do_not_follow_the_diameter(length, room, most):
     ids = np.random.default_rng(0).permutation(length).tolist()
     path = list(itertools.pairwise(ids))

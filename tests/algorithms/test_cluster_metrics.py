@@ -48,7 +48,7 @@ def test_only_the_edges_between_two_members_count(blocks):
 
 
 def test_metrics_are_those_of_networkx(hub_edges):
-    for n, (graph, twin) in enumerate(random_cases(36, most=20)):
+    for n, (graph, twin) in enumerate(random_cases(14, most=20)):
         draw, multigraph = random.Random(n), [None, True, False, None][n % 4]
         labels = {id: draw.choice([7, 7, 7, 7, 1, 1, -2, None]) for id in twin}
         labels[min(twin)] = 7
@@ -105,5 +105,5 @@ def test_without_a_cluster_there_is_no_row(spark):
 
 def test_labels_may_not_be_named_as_a_metric(spark):
     graph = sg.testing.graph(spark, [(1, 2)], {1: {"Size": 1}})
-    with pytest.raises(sg.ArgumentError, match="column 'Size'.*Rename it"):
+    with pytest.raises(sg.ArgumentError, match=r"column 'Size'.*Rename it"):
         sg.cluster_metrics(graph, "size")

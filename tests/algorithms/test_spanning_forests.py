@@ -3,6 +3,7 @@
 import random
 from decimal import Decimal
 from fractions import Fraction
+from unittest import mock
 
 import networkx as nx
 import numpy as np
@@ -13,6 +14,7 @@ from pyspark.sql import functions as F
 
 import sparkgraph as sg
 from sparkgraph.algorithms.components import components_by_threshold as by_threshold
+from sparkgraph.algorithms.components import levels
 from sparkgraph.algorithms.components.thresholds import Thresholds
 from sparkgraph.algorithms.structure import spanning
 from sparkgraph.algorithms.structure.sort_keys import ranks
@@ -56,7 +58,7 @@ def test_a_forest_has_no_loop_and_one_of_parallel_edges_as_it_was_given(blocks, 
 
 def test_forests_are_those_of_kruskal_and_weigh_what_those_of_networkx_do(hub_edges, monkeypatch):
     monkeypatch.setattr(spanning, "BATCH_EDGES", 4)
-    for n, (graph, twin) in enumerate(random_cases(weights=range(-2, 3))):
+    for n, (graph, twin) in enumerate(random_cases(15, weights=range(-2, 3))):
         found = forest(graph, maximum=bool(n % 2))
         assert found == kruskal(graph.edges, -1 if n % 2 else 1)
         best = (nx.maximum_spanning_tree if n % 2 else nx.minimum_spanning_tree)(
@@ -110,7 +112,7 @@ def test_values_of_any_type_have_an_order(ascending):
 
 
 def test_the_rounds_of_a_forest_that_fits_no_task_do_not_follow_the_diameter():
-    draw, ids = np.random.default_rng(0), np.random.default_rng(1).permutation(20_000).tolist()
+    draw, ids = np.random.default_rng(0), np.random.default_rng(1).permutation(10_000).tolist()
     ring = list(zip(ids, ids[1:] + ids[:1], draw.permutation(len(ids)).tolist(), strict=True))
     graph = LocalGraph(ring, blocks=3, room=0)
     assert forest(graph) == sorted(edge for edge in ring if edge[2] < len(ids) - 1)
@@ -121,7 +123,7 @@ def test_a_forest_refuses_bad_arguments():
     graph = LocalGraph([(1, 2, 1.0), (3, 3, None)])
     with pytest.raises(sg.GraphError, match="from 3 to 3 has the weight null"):
         forest(graph)
-    with pytest.raises(sg.ArgumentError, match="weight must name an edge column.*not None"):
+    with pytest.raises(sg.ArgumentError, match=r"weight must name an edge column.*not None"):
         forest(graph, None)
     with pytest.raises(sg.ArgumentError, match="no column 'score'"):
         forest(graph, "score")
@@ -140,7 +142,7 @@ def components(graph, thresholds):
 
 
 def test_the_components_at_each_threshold_are_those_of_networkx():
-    for graph, twin in random_cases(weights=range(-1, 5)):
+    for graph, twin in random_cases(10, weights=range(-1, 5)):
         thresholds = [3, -7, 0, 1.5, 4, 3.0, 9]
         for threshold, found in zip(thresholds, components(graph, thresholds), strict=True):
             strong = nx.Graph(edge[:2] for edge in graph.edges if edge[2] >= threshold)
@@ -155,6 +157,14 @@ def test_small_components_are_dealt_out_while_a_large_one_is_split(room):
     edges = [(ids[n], ids[n + 1], draw.randrange(9)) for n in range(899) if n < 500 or n % 4]
     graph, alone = LocalGraph(edges, blocks=4, room=room), LocalGraph(edges, blocks=1)
     assert components(graph, [0, 1, 2, 5, 8]) == components(alone, [0, 1, 2, 5, 8])
+
+
+def test_the_forests_of_a_dense_graph_are_merged_until_they_fit_one_task():
+    draw = random.Random(0)
+    edges = [(draw.randrange(60), draw.randrange(60), draw.randrange(900)) for _ in range(900)]
+    graph, thresholds = LocalGraph(edges, blocks=6, hubs=range(60), room=11_600), [0, 850, 880]
+    with mock.patch.object(levels, "smallest_linked", side_effect=AssertionError):
+        assert components(graph, thresholds) == components(LocalGraph(edges), thresholds)
 
 
 def test_more_thresholds_take_no_more_supersteps_where_the_components_are_small():

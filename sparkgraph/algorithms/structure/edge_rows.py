@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import partial
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
-from pyspark.sql import Column, DataFrame
+from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql.types import StructType
 
@@ -65,7 +65,7 @@ def _as_given(block: Subgraph, rows: Array, names: list[str]) -> Columns:
     return dict(zip(names, [src, dst, *others], strict=True))
 
 
-def with_all_columns(graph: Graph, search: Search, weight: str | Column | None = None) -> DataFrame:
+def with_all_columns(graph: Graph, search: Search, weight: Any = None) -> DataFrame:
     """The result of a search, for a weight that may be an expression and columns of any type.
 
     If one cannot pass through Python, such as a collated string, the search gets a digest of each

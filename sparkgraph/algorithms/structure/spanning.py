@@ -54,8 +54,8 @@ def in_lightest_forest(g: Operators, near: Array, far: Array, weights: Sequence[
         roots = smallest_linked(g, taken.a, taken.b)
         edges = _filtered(_contracted(edges, g.lookup(roots, np.append(edges.a, edges.b))))
         del roots, taken
-    fields = edges.a, edges.b, edges.keys
-    chosen[edges.indices] = g.request(np.zeros_like(edges.a), fields, _finish)
+    rest = edges.a, edges.b, edges.keys
+    chosen[edges.indices] = g.request(np.zeros_like(edges.a), rest, _finish)
     return chosen
 
 
