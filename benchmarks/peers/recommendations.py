@@ -16,8 +16,8 @@ from benchmarks.peers.single_thread import DAMPING, _read
 from benchmarks.trial import Trial
 
 TOP_K, TOLERANCE = 10, 0.01
-#: The fewest with which GraphFrames' ranks on R-MAT 16 are within the tolerance.
-ITERATIONS = 10
+#: GraphFrames' ranks on R-MAT are about 25% off after 10 iterations, 4% after 20 and 0.8% after 30.
+ITERATIONS = 30
 #: So many of an answer's lists are computed again.
 CHECKED = 128
 

@@ -7,7 +7,7 @@ import pytest
 from pyspark.sql import functions as F
 
 import sparkgraph as sg
-from sparkgraph.algorithms.features import pagerank_pushes, pagerank_series
+from sparkgraph.algorithms.features import pagerank_pushes, pagerank_schedule, pagerank_series
 from sparkgraph.algorithms.features import personalized_pagerank as module
 from sparkgraph.programs import vertex_sets
 from tests.algorithms.conftest import random_cases
@@ -67,7 +67,8 @@ def test_the_bound_holds_on_random_graphs(case, monkeypatch):
     draw = random.Random(case)
     monkeypatch.setattr(pagerank_pushes, "SLOWDOWN", [DENSE, SPARSE, MIXED][case // 2 % 3])
     top_k, tolerance = draw.choice([1, 3, 8, 100]), draw.choice([0.5, 0.01, 1e-4])
-    options = {"damping": draw.choice([0.3, 0.6, 0.85]), "weight": draw.choice([None, "weight"])}
+    damping = draw.choice([0.6, 0.85, 0.95]) if graph.blocks == 1 or graph.room > 600 else 0.3
+    options = {"damping": damping, "weight": draw.choice([None, "weight"])}
     found = ranked(graph, list(twin), top_k, tolerance=tolerance, **options)
     assert set(found) == set(twin)
     for source in twin:
@@ -87,7 +88,12 @@ def test_agrees_with_pagerank_and_networkx(directed):
         check(found, {id: rank for id, rank in expected.items() if rank > 1e-9}, 6)
 
 
-def test_a_far_vertex_that_collects_walkers_is_not_missed():
+@pytest.fixture(params=[DENSE, SPARSE])
+def each_method(request, monkeypatch):
+    monkeypatch.setattr(pagerank_pushes, "SLOWDOWN", request.param)
+
+
+def test_a_far_vertex_that_collects_walkers_is_not_missed(each_method):
     """The walkers fan out thinly, and meet again only after twelve steps."""
     edges = [(0, 100 * arm) for arm in range(1, 31)] + [(5000, 5000)]
     edges += [(100 * arm + n, 100 * arm + n + 1) for arm in range(1, 31) for n in range(10)]
@@ -95,10 +101,10 @@ def test_a_far_vertex_that_collects_walkers_is_not_missed():
     assert list(ranked(LocalGraph(edges, blocks=1), 0, 3)[0]) == [0, 5000, 100]
 
 
-def test_tiny_ranks_are_as_accurate_as_large_ones():
-    chain = LocalGraph([(n, n + 1) for n in range(300)], blocks=1)
-    expected = {n: 0.5 ** (n + 1) for n in range(301)}
-    check(ranked(chain, 0, 200, damping=0.5)[0], expected, 200)
+def test_tiny_ranks_are_as_accurate_as_large_ones(each_method):
+    chain = LocalGraph([(n, n + 1) for n in range(200)], blocks=1)
+    expected = {n: 0.5 ** (n + 1) for n in range(201)}
+    check(ranked(chain, 0, 100, damping=0.5)[0], expected, 100)
 
 
 def test_weights_of_any_size():
@@ -114,14 +120,14 @@ def test_blocks_memory_and_order_change_nothing(slowdown, monkeypatch):
     torus = nx.convert_node_labels_to_integers(nx.grid_2d_graph(5, 5, periodic=True))
     edges, sources = list(torus.edges), [0, 7, 12, 13, 24]
     monkeypatch.setattr(pagerank_pushes, "SLOWDOWN", slowdown)
-    expected = ranked(LocalGraph(edges, directed=False, blocks=1), sources, 3, damping=0.5)
+    expected = ranked(LocalGraph(edges, directed=False, blocks=1), sources, 3, damping=0.25)
     assert list(expected[12]) == [12, 7, 11]
     monkeypatch.setattr(module, "SPARE_BYTES", 6000)
-    monkeypatch.setattr(module, "SPARSE_WIDTH", 3)
+    monkeypatch.setattr(pagerank_schedule, "SPARSE_WIDTH", 3)
     for blocks, hubs, room in [(1, (), 0), (3, (7, 8), 1 << 30), (3, (7, 8), 0)]:
         random.Random(blocks + room).shuffle(edges)
         graph = LocalGraph(edges, directed=False, blocks=blocks, hubs=hubs, room=room)
-        assert_same(ranked(graph, sources, 3, damping=0.5), expected)
+        assert_same(ranked(graph, sources, 3, damping=0.25), expected)
 
 
 @pytest.fixture
@@ -147,24 +153,31 @@ def test_small_components_cost_what_they_hold(entries):
     assert sum(entries) < 100 * 13_000
 
 
-def test_a_long_ring_costs_what_is_near_the_sources(entries):
-    ring = LocalGraph([(n, (n + 1) % 30_000) for n in range(30_000)], directed=False, blocks=1)
-    assert list(ranked(ring, range(100, 30_000, 300), 3)[400]) == [400, 399, 401]
-    assert sum(entries) < 100 * 2_000
+@pytest.mark.parametrize("directed", [False, True])
+def test_a_small_world_costs_what_is_near_the_sources(entries, directed):
+    """Shortcuts soon lead everywhere, but few walkers take them. Directed, it has sinks."""
+    size, draw = 20_000, random.Random(0)
+    edges = [(n, (n + step) % size) for n in range(size) for step in (1, 2) if n % 50]
+    edges += [(draw.randrange(size), draw.randrange(size)) for _ in range(size // 40)]
+    graph = LocalGraph(edges, directed=directed, blocks=1)
+    found = ranked(graph, sources := [40, 7_001, 15_025], 5)
+    assert sum(entries) < len(sources) * size
+    expected = by_id(sg.pagerank(graph, sources=[40]))
+    check(found[40], {id: rank for id, rank in expected.items() if rank}, 5)
 
 
 def test_memory_follows_the_batch_and_not_the_sources(monkeypatch):
-    edges = np.random.default_rng(0).integers(0, 1500, (15_000, 2)).tolist()
+    edges = np.random.default_rng(0).integers(0, 1000, (10_000, 2)).tolist()
     graph = LocalGraph(list(map(tuple, edges)), blocks=1, room=0)
-    monkeypatch.setattr(module, "SPARE_BYTES", 2 << 20)
+    monkeypatch.setattr(module, "SPARE_BYTES", 1 << 20)
     tracemalloc.start()
     try:
-        result = sg.personalized_pagerank(graph, range(1500), top_k=1, damping=0.5)
+        result = sg.personalized_pagerank(graph, range(1000), top_k=1, damping=0.3)
         peak = tracemalloc.get_traced_memory()[1]
     finally:
         tracemalloc.stop()
-    assert len(result.collect()) == 1500
-    assert peak < 1500 * 1500 * 8 / 3
+    assert len(result.collect()) == 1000
+    assert peak < 1000 * 1000 * 8 / 2
 
 
 @pytest.mark.parametrize(

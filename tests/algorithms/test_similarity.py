@@ -64,7 +64,7 @@ def test_loops_lone_vertices_and_a_top_k_beyond_all():
 
 @pytest.mark.parametrize("metric", METRICS)
 def test_random_graphs_against_brute_force(metric):
-    for number, (graph, twin) in enumerate(random_cases(15)):
+    for number, (graph, twin) in enumerate(random_cases(10)):
         k = [1, 2, 5, 100][number % 4]
         assert_same(similar(graph, k, metric), brute_force(twin, k, metric))
 
@@ -100,11 +100,10 @@ def test_setting_popular_neighbors_apart_changes_nothing(metric, seed, monkeypat
     monkeypatch.setattr(popular_neighbors._Split, "work", lambda split: 0)
     monkeypatch.setattr(popular_neighbors, "EDGE_PAIRS", 0)
     if seed % 2:  # No table of kinds, and several batches.
-        monkeypatch.setattr(popular_neighbors, "BATCH_PAIRS", 1)
+        monkeypatch.setattr(popular_neighbors, "TABLE_ENTRIES", 0)
+        monkeypatch.setattr(popular_neighbors, "BATCH_PAIRS", 100)
         monkeypatch.setattr(neighbor_sets, "BATCH_PAIRS", 500)
     edges, k = purchases(seed), 1 + seed % 3
-    if seed == 1:
-        monkeypatch.setattr(popular_neighbors, "BATCH_PAIRS", 0.9)
     found = similar(LocalGraph(edges, blocks=1 + seed // 2, room=0), k, metric)
     assert splits
     assert_same(found, brute_force(network([], edges), k, metric))

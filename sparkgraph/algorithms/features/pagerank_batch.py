@@ -18,6 +18,7 @@ import numpy as np
 from sparkgraph.algorithms.features import top_k
 from sparkgraph.algorithms.features.pagerank_steps import Steps
 from sparkgraph.algorithms.features.top_k import ROUNDING, Pairs
+from sparkgraph.algorithms.neighbors import scramble
 from sparkgraph.programs.operators import Alone, Operators, Subgraph, local
 from sparkgraph.values.arrays import Array
 
@@ -84,7 +85,7 @@ class Batch:
         estimate = self.tables.estimate(g.block, columns, search.k)
         pairs, partials = estimate.pairs, (estimate.totals, estimate.unexplored)
         if not isinstance(g, Alone):
-            pairs = _merged(search.k, *g.send(*_for_sources(g.block, pairs, sources))[1:])
+            pairs = _merged(search.k, *g.send(*_addressed(g.block, pairs, sources))[1:])
         counts, least, totals, unexplored = g.aggregate(
             np.add, *_least(pairs, len(columns)), *partials
         )
@@ -101,11 +102,13 @@ def _empty_list(block: Subgraph) -> list[Pairs]:
 
 
 @local
-def _for_sources(
-    block: Subgraph, pairs: Pairs, sources: Array
-) -> tuple[Array, Array, Array, Array]:
-    """Each pair's source, and then its fields with positions in place of rows."""
-    return sources[pairs.owners], pairs.owners, pairs.others + np.int64(block.start), pairs.values
+def _addressed(block: Subgraph, pairs: Pairs, sources: Array) -> tuple[Array, Array, Array, Array]:
+    """Where each pair goes, and then its fields with positions in place of rows.
+
+    The sources may all lie in one block, so their lists are scattered over all.
+    """
+    homes = scramble(sources, 0) % block.vertex_count
+    return homes[pairs.owners], pairs.owners, pairs.others + np.int64(block.start), pairs.values
 
 
 @local

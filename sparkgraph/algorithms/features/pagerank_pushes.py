@@ -2,8 +2,8 @@
 
 The *residual* is the walkers whose visits are yet to be counted. A step pushes only its entries
 above a threshold, which falls. What is left adds no more to a vertex than its sum times
-``1 / (1 - damping)``, nor than its largest entry times ``Survey.most_visits``. Unless
-walkers can end at sinks, it adds just the first of the two to the sum of all visits.
+``1 / (1 - damping)``, nor than its largest entry times ``Survey.most_visits``. To the sum of all
+visits it adds exactly the first of the two, or less if walkers can end at sinks.
 
 Andersen, Chung and Lang, "Local Graph Partitioning using PageRank Vectors", 2006.
 """
@@ -127,9 +127,8 @@ class Residual:
         rows = np.flatnonzero(_above(self._left, thresholds))
         edges = block.edges.counts(self._left.indices[rows]).astype(np.int64)
         followed = by_row(np.add, rows.searchsorted(self._left.indptr), edges)
-        return np.array(
-            [_sums(visits), _sums(left), followed, np.diff(visits.indptr + left.indptr)]
-        )
+        held = np.diff(visits.indptr) + np.diff(left.indptr)
+        return np.array([_sums(visits), _sums(left), followed, held])
 
     def estimate(self, block: Subgraph, columns: Array, k: int) -> Estimate:
         counted, left = (_own(block, each[:, columns]) for each in (self._visits, self._left))

@@ -1,9 +1,10 @@
 """Finds the most similar pairs without listing all pairs of the vertices that point to a hub.
 
-Some neighbours are set apart as *popular*. A pair that shares another neighbour is found through
-that one. The rest share only popular ones, so their similarity depends on nothing but which of
-those each has, and on their sizes. Among candidates with the same popular neighbours only the
-smallest ``k`` can then win, and queries that agree in both respects have the same winners.
+The *holders* of a neighbour are the sets that have it. Some neighbours are set apart as *popular*.
+A pair that shares another neighbour is found through that one. The rest share only popular ones, so
+their similarity depends on nothing but which of those each has, and on their sizes. Among
+candidates with the same popular neighbours only the smallest ``k`` can then win, and queries that
+agree in both respects have the same winners.
 """
 
 from __future__ import annotations
@@ -25,8 +26,10 @@ from sparkgraph.values.arrays import Array, batches
 EDGE_PAIRS = 32
 #: A pair takes so many times as long when its popular neighbours must be counted.
 SLOWDOWN = 4
-#: The numbers of holders above which a neighbour might count as popular grow by this factor.
+#: Each try sets more neighbours apart: down to this many times fewer holders than the rest have.
 STEP = 4
+#: What popular neighbours add is kept in a table, if that has no more entries than this.
+TABLE_ENTRIES = 1 << 20
 #: Makes an entry in a product, and is lost in any sum.
 _NOTHING = 2.0**-200
 
@@ -36,10 +39,11 @@ def most_similar(queries: Sets, candidates: Sets, metric: str, k: int) -> Pairs:
     holders = _holders(candidates.matrix)
     pairs = _holders(queries.matrix) * holders
     overhead = EDGE_PAIRS * (queries.matrix.nnz + candidates.matrix.nnz)
-    chosen, least, limit, count = None, pairs.sum(), holders.max(initial=0), 0
-    while (limit := limit // STEP) >= k and least > 2 * overhead:
-        popular = holders > limit
-        if SLOWDOWN * pairs[~popular].sum() < least and count < (count := popular.sum()):
+    chosen, least, limit = None, pairs.sum(), holders.max(initial=0)
+    while limit // STEP >= k and least > 2 * overhead:
+        popular = holders > limit // STEP
+        limit = holders[~popular].max(initial=0)
+        if SLOWDOWN * pairs[~popular].sum() < least:
             split = _Split(queries, candidates, popular, k)
             if (work := overhead + split.work()) < least:
                 chosen, least = split, work
@@ -113,7 +117,7 @@ class _Split:
         ours, theirs = (
             np.unique(kinds, return_index=True)[1] for kinds in (self.our_kinds, self.their_kinds)
         )
-        if len(ours) * len(theirs) > 4 * BATCH_PAIRS:
+        if len(ours) * len(theirs) > TABLE_ENTRIES:
             return None
         return np.asarray((self.ours.matrix[ours] @ self.theirs.matrix[theirs].T).toarray())
 
@@ -125,7 +129,7 @@ def _holders(matrix: Any, by_row: Array | None = None) -> Array:
 
 
 def _kinds(matrix: Any) -> Array:
-    """Numbers from 0 for the rows. Only equal rows share one."""
+    """The *kind* of each row: a number from 0 on, which only equal rows share."""
     hashes = by_row(np.add, matrix.indptr, scramble(np.arange(matrix.shape[1]), 0)[matrix.indices])
     _, models, kinds = np.unique(hashes, return_index=True, return_inverse=True)
     strays = np.flatnonzero(np.diff((matrix != matrix[models[kinds]]).indptr))

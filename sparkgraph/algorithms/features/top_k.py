@@ -15,8 +15,8 @@ from sparkgraph.values.conversion import nullable
 
 #: Sums that differ by less than this share are a tie: the order of their terms can account for it.
 ROUNDING = 1e-10
-#: What a row of a result takes, while it is chosen and gets its ids.
-ROW_BYTES = 72
+#: What a row of a result takes while it is chosen, and what ids that are no numbers add to that.
+ROW_BYTES, LONG_ID_BYTES = 72, 128
 #: A larger ``top_k`` usually stands for "all there are", so memory is planned for this one.
 LARGEST_PLANNED = 256
 
@@ -94,6 +94,12 @@ def by_row(ufunc: np.ufunc, first: Array, values: Array) -> Array:
     reduced, rows = np.zeros(len(first) - 1, values.dtype), np.flatnonzero(np.diff(first))
     reduced[rows] = ufunc.reduceat(values, first[rows])
     return reduced
+
+
+def list_bytes(id_type: T.DataType, k: int) -> int:
+    """The memory to plan for one owner's list."""
+    is_number = isinstance(id_type, T.NumericType)
+    return min(k, LARGEST_PLANNED) * (ROW_BYTES + (0 if is_number else LONG_ID_BYTES))
 
 
 def schema(id_type: T.DataType, owner: str, other: str, value: str) -> T.StructType:
