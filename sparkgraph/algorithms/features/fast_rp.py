@@ -41,7 +41,7 @@ __all__ = ["fast_rp"]
 #: What a task that gets the whole graph holds for each vertex.
 VERTEX_BYTES = 64
 #: It takes at least so many columns if they fit, since half as many would not take half the time.
-WIDTH = 32
+WIDTH = 64
 #: What a column takes for each local index: its floats before and after a round, and as messages.
 MIRROR_BYTES = 16
 #: The result is made in chunks of about so many floats, which stay in the processor's cache.
@@ -152,7 +152,7 @@ class _FastRP:
             largest = g.aggregate(max, local(neighbors.largest_weight)(g.block.edges))
             require_usual_scale(self.weights, largest)
         spare = g.room - neighbors.gathered_bytes(g, self.weights is not None)
-        fitting = (spare // max(g.vertex_count, 1) - VERTEX_BYTES) // (self.column_bytes + 4)
+        fitting = (spare // max(g.vertex_count, 1) - VERTEX_BYTES) // self.column_bytes
         keys, least = keys_of(g.block.ids, self.seed), -(-self.dimensions // g.blocks)
         if g.blocks == 1:
             terms = _terms(self, links_of(g.block), keys, 0, self.dimensions, g.block.starts)

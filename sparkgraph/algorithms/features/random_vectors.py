@@ -24,27 +24,26 @@ def keys_of(ids: pa.Array, seed: int) -> Array:
     if pa.types.is_struct(ids.type):
         keys = np.zeros(len(ids), np.int64)
         for field in ids.flatten():
-            of_field = np.zeros_like(keys)
-            of_field[field.is_valid().to_numpy(zero_copy_only=False)] = keys_of(
-                field.drop_null(), seed
-            )
+            of_field, present = np.zeros_like(keys), field.is_valid().to_numpy(zero_copy_only=False)
+            of_field[present] = keys_of(field.drop_null(), seed)
             keys = scramble(keys ^ of_field, seed)
         return keys
     if not len(ids):
         return np.empty(0, np.int64)
     if pa.types.is_integer(ids.type) or pa.types.is_boolean(ids.type):
         return scramble(scramble(ids.cast(pa.int64()).to_numpy(), 0), seed)
-    if ids.type not in (pa.string(), pa.binary()):
-        ids = ids.view(pa.binary(ids.type.bit_width // 8))
-    return scramble(_hashes(ids.cast(pa.large_binary())), seed)
+    return scramble(_hashes(ids), seed)
 
 
-def _hashes(texts: pa.Array) -> Array:
-    """For each text, the sum of a random number for each of its bytes in its place."""
-    _, ends, data = texts.buffers()
-    first = np.frombuffer(ends, np.int64)[texts.offset :][: len(texts) + 1]
-    codes, counts = np.frombuffer(data or b"", np.uint8), np.diff(first)
-    hashes = np.empty(len(texts), np.int64)
+def _hashes(values: pa.Array) -> Array:
+    """For each value, the sum of a random number for each of its bytes in its place."""
+    rows, buffers = np.arange(values.offset, values.offset + len(values) + 1), values.buffers()
+    if values.type in (pa.string(), pa.binary()):
+        first = np.frombuffer(buffers[1], np.int32, rows[-1] + 1)[rows].astype(np.int64)
+    else:
+        first = rows * (values.type.bit_width // 8)
+    codes, counts = np.frombuffer(buffers[-1] or b"", np.uint8), np.diff(first)
+    hashes = np.empty(len(values), np.int64)
     for part in batches(counts, BATCH):
         places, begin = ranges(np.zeros_like(its := counts[part]), its), first[part.start]
         terms = scramble(places << 8 | codes[begin : begin + len(places)], 0)
