@@ -122,8 +122,8 @@ def test_multigraph_must_be_a_truth_value():
 @pytest.mark.oldest
 def test_on_spark_with_a_column_that_cannot_pass_through_python(spark):
     rows = "VALUES ('b', 'a', 1), ('b', 'c', 2), ('c', 'd', 3), ('d', 'b', 4) t(src, dst, n)"
-    edges = spark.sql(f"SELECT src, dst, make_ym_interval(0, n) AS digest FROM {rows}").coalesce(1)
-    with sg.Graph.from_edges(edges) as graph:
+    edges = spark.sql(f"SELECT src, dst, make_dt_interval(0, 0, 0, n) AS digest FROM {rows}")
+    with sg.Graph.from_edges(edges.coalesce(1)) as graph:
         found = sg.bridges(graph)
     assert found.dtypes == edges.dtypes
     assert found.selectExpr("src", "dst", "int(digest)").collect() == [("b", "a", 1)]

@@ -84,11 +84,11 @@ def test_on_spark_the_label_keeps_its_name_and_type(spark):
     assert by_id(found) == {0.5: (2, 1, 1, 1, 1), 2: (1, 0, None, 0, 0)}
 
 
-def test_on_two_blocks_of_spark_with_struct_ids_and_labels_that_cannot_pass_through_python(spark):
+def test_on_two_blocks_with_labels_that_cannot_pass_through_python(spark, by_reference):
     a, b, c = (Row(key=n) for n in range(3))
     edges = spark.createDataFrame([(a, b), (b, c)], "src struct<key:int>, dst struct<key:int>")
     vertices = spark.range(0, 3, 1, 1).selectExpr(
-        "named_struct('key', int(id)) AS id", "make_ym_interval(0, int(sign(id))) AS age"
+        "named_struct('key', int(id)) AS id", "make_dt_interval(0, 0, 0, int(sign(id))) AS age"
     )
     with sg.Graph(vertices, edges.coalesce(1), settings=sg.Settings(blocks=2)) as graph:
         found = sg.cluster_metrics(graph, "AGE")

@@ -236,7 +236,7 @@ def test_on_spark_with_struct_ids(spark):
     assert by_id(found.where("threshold = 0.9").drop("threshold")) == {a: a, b: a, c: c}
 
 
-def test_on_two_blocks_of_spark(spark):
+def test_on_two_blocks_of_spark(spark, by_reference):
     edges = [(f"v{src}", f"v{dst}", weight) for src, dst, weight in random_graph(5)[1]]
     with sg.testing.graph(spark, edges, ["lone"], blocks=2) as graph:
         assert forest(graph) == kruskal(edges)
@@ -245,7 +245,7 @@ def test_on_two_blocks_of_spark(spark):
     assert [{r.id: r.component for r in rows if r.threshold == t} for t in (2.5, 4)] == expected
 
 
-@pytest.mark.parametrize("note", ["note", "make_ym_interval(note)"])
+@pytest.mark.parametrize("note", ["note", "make_dt_interval(note)"])
 def test_an_expression_as_weight_leaves_the_columns_as_they_are(spark, note):
     rows = "VALUES (1, 2, 5, 2), (1, 2, 5, 1), (3, 2, 1, 3), (1, 3, 4, 4) t(src, dst, weight, note)"
     edges = spark.sql(f"SELECT src, dst, weight, {note} AS note FROM {rows}").coalesce(1)

@@ -14,7 +14,7 @@ from pyspark.sql.types import DataType, StructType
 from sparkgraph.algorithms import frames
 from sparkgraph.algorithms.neighbors import NONE
 from sparkgraph.algorithms.structure import edge_rows, links
-from sparkgraph.algorithms.structure.bridge_search import are_bridges
+from sparkgraph.algorithms.structure.bridge_search import are_bridges, two_forests
 from sparkgraph.arguments import require_column
 from sparkgraph.errors import ArgumentError
 from sparkgraph.graph import Graph, operation
@@ -117,11 +117,12 @@ def _metrics(count: np.ufunc, g: Operators) -> Columns:
     cluster[block.own.start + np.flatnonzero(labelled)] = g.locate(firsts.drop_null())
     g.sync_mirrors(cluster)
     inside = links.links_of(g, _inside(block, cluster))
-    counts, near = count(inside.forward, inside.backward), inside.near
-    degree = _sums(near, counts, block.size) + _sums(inside.far, counts, block.size)
-    single, ends = counts == 1, (block.positions[near], block.positions[inside.far])
-    del inside, counts, labelled
-    bridges = _sums(near, single & are_bridges(g, *ends, cluster[near]), cluster.size)
+    counts = count(inside.forward, inside.backward)
+    degree = _sums(block, inside.near, counts) + _sums(block, inside.far, counts)
+    kept = two_forests(block, inside)
+    del inside, counts, labelled  # Or the blocks would store them with every superstep.
+    found = are_bridges(g, kept, cluster[kept.near]) & (count(kept.forward, kept.backward) == 1)
+    bridges = _sums(block, kept.near, found)
     g.reduce_to_masters(np.add, (degree, bridges))
     shares = _by_cluster(cluster[block.own], degree[block.own], bridges[block.own])
     return _rows(block, *g.send(*shares))
@@ -134,8 +135,8 @@ def _inside(block: Subgraph, cluster: Array) -> Array:
 
 
 @local
-def _sums(keys: Array, values: Array, size: int) -> Array:
-    return np.bincount(keys, values, size).astype(np.int64)
+def _sums(block: Subgraph, vertices: Array, values: Array) -> Array:
+    return np.bincount(vertices, values, block.size).astype(np.int64)
 
 
 @local

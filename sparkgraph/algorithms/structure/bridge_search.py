@@ -1,4 +1,4 @@
-"""Finds the bridges of a graph without loops or parallel edges, in rounds that ignore its diameter.
+"""Finds the bridges among a graph's links, in rounds that ignore its diameter.
 
 A spanning forest, with a second one of the edges that it leaves, has the same bridges as all edges.
 Each block keeps only those two of its own edges, and one task finishes if they all fit it.
@@ -14,24 +14,34 @@ from sparkgraph.algorithms.components import dealing
 from sparkgraph.algorithms.components.forests import renumbered, smallest_joined, smallest_linked
 from sparkgraph.algorithms.neighbors import NONE
 from sparkgraph.algorithms.structure.euler_tour import uncrossed, uncrossed_together
+from sparkgraph.algorithms.structure.links import Links
 from sparkgraph.algorithms.structure.spanning import in_lightest_forest, joining
-from sparkgraph.programs.operators import Operators, local
+from sparkgraph.programs.operators import Operators, Subgraph, local
 from sparkgraph.values.arrays import Array
 
 #: What finishing in one task takes for each edge.
 EDGE_BYTES = 200
 
 
-def are_bridges(g: Operators, near: Array, far: Array, groups: Array | None = None) -> Array:
-    """Which of all blocks' edges, each between another pair of positions, are bridges.
+@local
+def two_forests(block: Subgraph, links: Links) -> Links:
+    """The links of a spanning forest, and those of a forest of the others."""
+    kept = joining(links.near, links.far, block.size)
+    others = ~kept
+    kept[others] = joining(links.near[others], links.far[others], block.size)
+    return Links(*(each[kept] for each in links))
 
-    ``groups`` may give each edge a position that is the same throughout its component.
+
+def are_bridges(g: Operators, links: Links, groups: Array | None = None) -> Array:
+    """Which of all blocks' links are bridges, if each counts as one edge.
+
+    ``groups`` may give each link a position that is the same throughout its component.
     """
+    near, far = g.block.positions[links.near], g.block.positions[links.far]
     if g.blocks == 1:
         return _bridges(near, far)
-    found, rows = np.zeros_like(near, bool), _two_forests(near, far)
-    near, far, roots = near[rows], far[rows], None
-    groups = None if groups is None else groups[rows]
+    found, roots = np.zeros_like(near, bool), None
+    rows = np.flatnonzero(~found)
     while not g.fits(EDGE_BYTES * g.iterate(rows)):
         if roots is not None:
             found[rows] = _together(g, near, far, roots)
@@ -60,16 +70,6 @@ def _together(g: Operators, near: Array, far: Array, roots: Array) -> Array:
 def _rooted(ends: Array, roots: Array) -> Array:
     """Makes every component's root into vertex 0. That joins them all, and changes no bridge."""
     return np.where(ends == roots, 0, ends)
-
-
-@local
-def _two_forests(near: Array, far: Array) -> Array:
-    """The indices of the edges of a spanning forest, and of a forest of the other edges."""
-    a, b, known = renumbered(near, far)
-    kept = joining(a, b, len(known))
-    others = ~kept
-    kept[others] = joining(a[others], b[others], len(known))
-    return np.flatnonzero(kept)
 
 
 @local

@@ -8,7 +8,7 @@ import numpy as np
 from pyspark.sql import DataFrame
 
 from sparkgraph.algorithms.structure import edge_rows, links
-from sparkgraph.algorithms.structure.bridge_search import are_bridges
+from sparkgraph.algorithms.structure.bridge_search import are_bridges, two_forests
 from sparkgraph.graph import Graph, operation
 from sparkgraph.programs.operators import Operators
 from sparkgraph.values.arrays import Array
@@ -49,6 +49,5 @@ def bridges(graph: Graph, *, multigraph: bool | None = None) -> DataFrame:
 
 
 def _bridges(count: np.ufunc, g: Operators) -> Array:
-    block, found = g.block, links.links_of(g)
-    edges, single = found.edges, count(found.forward, found.backward) == 1
-    return edges[single & are_bridges(g, block.positions[found.near], block.positions[found.far])]
+    kept = two_forests(g.block, links.links_of(g))
+    return kept.edges[are_bridges(g, kept) & (count(kept.forward, kept.backward) == 1)]

@@ -83,7 +83,8 @@ class _Filter:
 
 def _forest(g: Operators) -> Array:
     block, found = g.block, links.links_of(g)
-    edges, near, far = found.edges, block.positions[found.near], block.positions[found.far]
+    edges, near, far = found.edges.copy(), block.positions[found.near], block.positions[found.far]
+    del found  # Or the blocks would store it with every superstep.
     return edges[in_lightest_forest(g, near, far, _weights(block.edges, edges))]
 
 

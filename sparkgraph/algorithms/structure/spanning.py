@@ -41,7 +41,6 @@ def in_lightest_forest(g: Operators, near: Array, far: Array, weights: Sequence[
     ``weights`` are keys. Ties go to the smaller ``near``, and then to the smaller ``far``.
     """
     edges, chosen = _filtered(_uncontracted(near, far, weights)), np.zeros_like(near, bool)
-    del near, far, weights
     if g.blocks == 1:
         chosen[edges.indices] = True
         return chosen
