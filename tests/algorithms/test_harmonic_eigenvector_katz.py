@@ -101,7 +101,6 @@ def test_eigenvector_refuses_a_graph_without_a_cycle(blocks):
         sg.eigenvector_centrality(graph, weight="weight")
 
 
-@pytest.mark.oldest
 @pytest.mark.parametrize(
     "twin",
     [
@@ -160,7 +159,6 @@ def test_katz_is_within_its_tolerance():
         assert found == pytest.approx(expected, rel=1e-3)
 
 
-@pytest.mark.oldest
 @pytest.mark.parametrize("blocks", [1, 3])
 def test_katz_with_its_defaults_and_with_a_column_as_beta(blocks):
     club = nx.Graph(nx.karate_club_graph().edges)

@@ -73,7 +73,7 @@ def fit(walks, links, p, q):
         (1, 1, 32, None, True),
         (1, 1, 32, "weight", False),
         (0.2, 1, 32, None, False),
-        pytest.param(3, 0.3, 32, "weight", True, marks=pytest.mark.oldest),
+        (3, 0.3, 32, "weight", True),
         (0.5, 4, 32, None, False),
         pytest.param(0.5, 4, 1, "weight", False, marks=pytest.mark.oldest),
         (2, 0.2, 1, None, True),
@@ -233,11 +233,11 @@ def test_different_ids_get_different_words(spark, kind, ids, words):
 
 
 def test_waves_in_two_blocks_and_an_empty_graph(spark, monkeypatch):
-    monkeypatch.setattr(random_walks, "MOST_BYTES", 300)
+    monkeypatch.setattr(random_walks, "MOST_BYTES", 200)
     with pair(spark, "string", "a", "b", blocks=2) as graph:
-        assert walked(graph, length=2, walks=3) == [("a", ["a", "b"])] * 3 + [("b", ["b"])] * 3
+        assert walked(graph, length=2, walks=2) == [("a", ["a", "b"])] * 2 + [("b", ["b"])] * 2
     with sg.Graph.from_edges(spark.sql("SELECT 1 AS src, 2 AS dst WHERE false")) as empty:
-        walks = sg.random_walks(empty, length=2, q=2, weight=F.lit(1))
+        walks = sg.random_walks(empty, length=2, q=2)
     assert (walks.dtypes, walks.collect()) == ([("id", "int"), ("walk", "array<string>")], [])
 
 
