@@ -15,20 +15,20 @@ _ODD = np.uint64(0x9E3779B97F4A7C15)
 def hashes(values: pa.Array) -> Array:
     """An unsigned 64-bit number for each value of a type that ids can have.
 
-    Equal values have equal numbers. Others may too, so they only spread values out.
+    Equal values have equal numbers, integers whatever their width. By rare chance others do too.
     """
     kind = values.type
     if pa.types.is_struct(kind):
         found = np.zeros(len(values), np.uint64)
         for field in values.flatten():
-            found = _mixed(found + hashes(field))
+            found = _mixed(found + hashes(field) + _ODD)
     elif kind in (pa.string(), pa.binary()):
         found = _of_texts(values)
     elif pa.types.is_decimal(kind) or kind == pa.bool_():
         found = _of_texts(values.cast(pa.string()))
     else:
-        bits = values.view(pa.type_for_alias(f"uint{kind.bit_width}"))
-        found = _mixed(bits.fill_null(0).to_numpy().astype(np.uint64))
+        bits = values.view(pa.type_for_alias(f"int{kind.bit_width}"))
+        found = _mixed(bits.fill_null(0).to_numpy().astype(np.uint64) + _ODD)
     if values.null_count:
         found[values.is_null().to_numpy(zero_copy_only=False)] = 0
     return found

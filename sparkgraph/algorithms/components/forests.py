@@ -19,8 +19,8 @@ from sparkgraph.programs.operators import Chunk, Operators, Subgraph, local
 from sparkgraph.values.arrays import Array, group
 from sparkgraph.values.ids import rank_together
 
-#: What joining up forests in one task takes for each link, and for each vertex.
-LINK_BYTES = 48
+#: What joining up forests in one task takes for each link or pointer, and for each vertex.
+LINK_BYTES, ROOT_BYTES = 56, 32
 
 
 def smallest_connected(g: Operators, kept: Array | None = None) -> Array:
@@ -39,14 +39,18 @@ def _merged(g: Operators, forest: list[Array]) -> Array:
     """Merge the blocks' forests. It empties the list, or blocks would store them to the end."""
     parent, linked, to = forest
     forest.clear()
-    moved = parent < g.masters[:1]
+    if g.blocks == 1:
+        return parent
+    moved, uncounted = parent != g.masters, 0  # At first, every pointer counts as moved.
     while pending := g.iterate(linked, moved):
-        if g.fits(LINK_BYTES * (pending + 2 * g.vertex_count)):
-            return g.in_one_task(_roots, parent, linked, to)[1]
+        if g.fits(LINK_BYTES * (pending + uncounted) + ROOT_BYTES * g.vertex_count):
+            links = _as_links(g.masters, parent, linked, to)
+            del parent, linked, to, moved
+            return _with_roots(g.masters, *g.in_one_task(_roots, *links, size=g.vertex_count))
         rows, to = g.send(linked, to)
         grandparent = g.lookup(parent, parent)
         new, linked, to = _joined(g.masters, grandparent, g.masters[rows], to)
-        parent, moved = new, new != parent
+        parent, moved, uncounted = new, new != parent, g.vertex_count
     return parent
 
 
@@ -77,10 +81,25 @@ def renumbered(near: Array, far: Array) -> tuple[Array, Array, Array]:
     return a, b, known.to_numpy()
 
 
-def _roots(parent: Array, linked: Array, to: Array) -> tuple[Array, Array]:
-    vertices = np.arange(len(parent), dtype=np.int32)
-    near, far = (np.concatenate(e, dtype=np.int32) for e in ((vertices, linked), (parent, to)))
-    return vertices, smallest_joined(near, far, len(parent)).astype(np.int64)
+@local
+def _as_links(masters: Array, parent: Array, linked: Array, to: Array) -> tuple[Array, Array]:
+    """The links and the pointers to other vertices, for a graph that fits a task."""
+    pointing = np.flatnonzero(parent != masters)
+    near, far = (masters[pointing], linked), (parent[pointing], to)
+    return np.concatenate(near, dtype=np.int32), np.concatenate(far, dtype=np.int32)
+
+
+def _roots(near: Array, far: Array, size: int) -> tuple[Array, Array]:
+    """The vertices that are not the smallest of their component, and that smallest."""
+    roots = smallest_joined(near, far, size)
+    return (below := np.flatnonzero(roots != np.arange(size, dtype=np.int32))), roots[below]
+
+
+@local
+def _with_roots(masters: Array, rows: Array, roots: Array) -> Array:
+    parent = masters.copy()
+    parent[rows] = roots
+    return parent
 
 
 def smallest_joined(a: Array, b: Array, size: int) -> Array:

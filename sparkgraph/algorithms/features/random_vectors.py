@@ -7,7 +7,8 @@ import pyarrow as pa
 
 from sparkgraph.algorithms.neighbors import scramble
 from sparkgraph.programs.operators import local
-from sparkgraph.values.arrays import Array, batches, offsets, ranges
+from sparkgraph.values.arrays import Array
+from sparkgraph.values.hashes import hashes
 
 #: One random number gives so many entries, each from seven bits of one of its bytes.
 GROUP = 8
@@ -21,34 +22,7 @@ _ODD = 0x5851F42D4C957F2D
 @local
 def keys_of(ids: pa.Array, seed: int) -> Array:
     """A random number for each id. An integer gets the same one whatever its type's width."""
-    if pa.types.is_struct(ids.type):
-        keys = np.zeros(len(ids), np.int64)
-        for field in ids.flatten():
-            of_field, present = np.zeros_like(keys), field.is_valid().to_numpy(zero_copy_only=False)
-            of_field[present] = keys_of(field.drop_null(), seed)
-            keys = scramble(keys ^ of_field, seed)
-        return keys
-    if not len(ids):
-        return np.empty(0, np.int64)
-    if pa.types.is_integer(ids.type) or pa.types.is_boolean(ids.type):
-        return scramble(scramble(ids.cast(pa.int64()).to_numpy(), 0), seed)
-    return scramble(_hashes(ids), seed)
-
-
-def _hashes(values: pa.Array) -> Array:
-    """For each value, the sum of a random number for each of its bytes in its place."""
-    rows, buffers = np.arange(values.offset, values.offset + len(values) + 1), values.buffers()
-    if values.type in (pa.string(), pa.binary()):
-        first = np.frombuffer(buffers[1], np.int32, rows[-1] + 1)[rows].astype(np.int64)
-    else:
-        first = rows * (values.type.bit_width // 8)
-    codes, counts = np.frombuffer(buffers[-1] or b"", np.uint8), np.diff(first)
-    hashes = np.empty(len(values), np.int64)
-    for part in batches(counts, BATCH):
-        places, begin = ranges(np.zeros_like(its := counts[part]), its), first[part.start]
-        terms = scramble(places << 8 | codes[begin : begin + len(places)], 0)
-        hashes[part] = np.diff(offsets(terms)[offsets(its)])
-    return hashes
+    return scramble(hashes(ids), seed)
 
 
 def random_vectors(keys: Array, begin: int, end: int) -> Array:
