@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial, reduce
 
 import pandas as pd
@@ -85,9 +86,10 @@ CASES = [
             _contender("sparkgraph/lower-case", lambda: [F.lower(key) for key in people.KEYS]),
             *on_executors(_contender("sparkgraph/executors")),
             _peer("randomized_contraction"),
+            *on_executors(replace(_peer("randomized_contraction"), name="graphframes/executors")),
             _peer("randomized_contraction", "more-partitions"),
             _peer("two_phase", "two_phase"),
         ],
-        [faster("sparkgraph", "graphframes", 8)],
+        [faster(f"sparkgraph{mode}", f"graphframes{mode}", 8) for mode in ("", "/executors")],
     )
 ]

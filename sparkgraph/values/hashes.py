@@ -34,6 +34,11 @@ def hashes(values: pa.Array) -> Array:
     return found
 
 
+def spread(hashed: Array, size: int) -> Array:
+    """For each hash, a number below ``size``."""
+    return (hashed % np.uint64(max(1, size))).view(np.int64)
+
+
 def _of_texts(texts: pa.Array) -> Array:
     """The sum of a hash for each word of eight bytes and its place."""
     _, offset_buffer, data = texts.buffers()

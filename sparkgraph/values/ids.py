@@ -82,13 +82,6 @@ def _rank_structs(ids: pa.Array) -> tuple[Array, pa.Array]:
     return ranks, ids.take(example)
 
 
-def equal(ids: pa.Array, others: pa.Array) -> Array:
-    """Where two arrays of one type hold the same id."""
-    if pa.types.is_struct(ids.type):  # Arrow compares no structs.
-        return np.asarray(np.equal(*rank_together([ids, others])[0]))
-    return np.asarray(pc.equal(ids, others).to_numpy(zero_copy_only=False))
-
-
 def cut(ordered: pa.Array, bounds: pa.Array) -> Array:
     """Where each block's range begins in ordered ids, and where the last one ends."""
     if not len(bounds):

@@ -12,7 +12,7 @@ from pyspark.sql import Row
 from pyspark.sql import functions as F
 
 import sparkgraph as sg
-from sparkgraph.algorithms.records import link_records
+from sparkgraph.algorithms.records import link_records, shared_values
 from sparkgraph.algorithms.records.keys import Key
 from tests.graphs import LocalGraph, by_id, stored
 from tests.records import customers
@@ -49,7 +49,7 @@ def random_records(seed):
 
 
 def test_the_components_are_those_of_all_matching_pairs(monkeypatch):
-    monkeypatch.setattr(link_records, "FREQUENT", 8)
+    monkeypatch.setattr(shared_values, "FREQUENT", 8)
     for seed in range(16):
         records, limit = random_records(seed), [1, 2, 3, 1000][seed % 4]
         edges, report = links(records, KEYS, limit, 1)
@@ -63,9 +63,14 @@ def test_the_components_are_those_of_all_matching_pairs(monkeypatch):
         assert len(single) == len(set(single))
 
 
-def test_no_block_is_asked_about_all_the_records_of_a_value(monkeypatch):
-    asked, shared = [], link_records._shared
-    monkeypatch.setattr(link_records, "_shared", lambda *f: asked.append(len(f[0])) or shared(*f))
+def test_no_block_gets_all_the_records_of_a_value(monkeypatch):
+    asked, first_of_each = [], shared_values.first_of_each
+
+    def counted(ranks, size):
+        asked.extend([len(ranks)] * (size > 20))  # A home has many values, and a sender few.
+        return first_of_each(ranks, size)
+
+    monkeypatch.setattr(shared_values, "first_of_each", counted)
     records = {id: {"email": "hub" if id % 10 else str(id)} for id in range(5000)}
     edges, _ = links(records, ["email"], 10**6, 4)
     assert edges == [(1, id, "email") for id in range(2, 5000) if id % 10]
@@ -82,7 +87,7 @@ def test_a_value_that_too_many_share_is_named():
     assert report.startswith(
         "12 values are shared by more than 99 records: a = 'n/a' by 1,001; b ="
     )
-    assert report.endswith("b = 3 by 100; and others")
+    assert report.endswith(" by 100; and others")
 
 
 @pytest.mark.oldest

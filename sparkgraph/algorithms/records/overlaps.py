@@ -26,7 +26,7 @@ from sparkgraph.settings import Settings
 from sparkgraph.values import ids
 from sparkgraph.values.arrays import Array, begins_run
 from sparkgraph.values.conversion import nullable
-from sparkgraph.values.hashes import hashes
+from sparkgraph.values.hashes import hashes, spread
 
 #: What the pairs take for each id, besides the labels themselves.
 PAIR_BYTES = 64
@@ -109,7 +109,7 @@ def home(label: pa.Array, or_else: pa.Array | None, vertex_count: int) -> Array:
     if or_else is not None and label.null_count:
         absent = np.flatnonzero(is_null(label))
         hashed[absent] = hashes(or_else.take(absent))
-    return (hashed % np.uint64(max(1, vertex_count))).view(np.int64)
+    return spread(hashed, vertex_count)
 
 
 @local

@@ -78,16 +78,15 @@ def inherited(g: Operators) -> Columns:
 
     It publishes the ``sums`` of both labellings' marks, and a bound on the result's ``rows``.
     """
-    new, old = overlaps.labels(g.block)
-    pairs = overlaps.by_old_label(g, new, old)
-    clusters, slots, owners = _clusters(g.block, new)
+    pairs = overlaps.by_old_label(g, *overlaps.labels(g.block))
     g.publish(sums=g.aggregate(np.add, _sums(g.block)), rows=2 * g.vertex_count)
     heir, label, members = _offers(overlaps.merged(pairs))
     offers = overlaps.send(g, heir, None, heir, label, members)
     del pairs, heir, label, members
+    clusters, slots, owners = _clusters(g.block)
     taken = g.request(owners, [clusters], _taken, *offers)
     del clusters, owners, offers
-    return _rows(g.block.ids, new, old, taken.take(slots))
+    return _rows(g.block, taken.take(slots))
 
 
 @local
@@ -102,9 +101,9 @@ def _sums(block: Subgraph) -> Array:
 
 
 @local
-def _clusters(block: Subgraph, new: pa.Array) -> tuple[pa.Array, Array, Array]:
+def _clusters(block: Subgraph) -> tuple[pa.Array, Array, Array]:
     """The different new labels, where each row with one finds it, and each label's block."""
-    slots, clusters = ids.rank(new.drop_null())
+    slots, clusters = ids.rank(block.columns["new"].drop_null())
     return clusters, slots, block.owners(overlaps.home(clusters, None, block.vertex_count))
 
 
@@ -131,8 +130,9 @@ def _best(groups: Array, members: Array, ties: Array) -> Array:
 
 
 @local
-def _rows(named: pa.Array, new: pa.Array, old: pa.Array, taken: pa.Array) -> Columns:
+def _rows(block: Subgraph, taken: pa.Array) -> Columns:
     """``taken`` has the label that each row with a new one inherits."""
+    named, (new, old) = block.ids, overlaps.labels(block)
     rows = np.flatnonzero(~is_null(new))
     is_kept = np.zeros(len(old), bool)
     is_kept[rows] = pc.equal(old.take(rows), taken).fill_null(False).to_numpy(zero_copy_only=False)
