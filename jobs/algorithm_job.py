@@ -14,7 +14,8 @@ from sparkgraph.arguments import match_column
 from sparkgraph.errors import ArgumentError
 from sparkgraph.graph import Graph
 from sparkgraph.io.read import read_graph
-from sparkgraph.jobs.algorithms import FLAGS, Algorithm, algorithm
+from sparkgraph.jobs.algorithm_flags import FLAGS
+from sparkgraph.jobs.algorithms import Algorithm, algorithm
 from sparkgraph.jobs.compositions import with_edges
 from sparkgraph.jobs.earlier import read_result, report_left_out
 from sparkgraph.jobs.job import Job

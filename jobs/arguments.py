@@ -7,7 +7,8 @@ import argparse
 from sparkgraph import __version__
 from sparkgraph.adapters import locations
 from sparkgraph.jobs import giraph_arguments
-from sparkgraph.jobs.algorithms import ALGORITHMS, FLAGS, Algorithm, algorithm
+from sparkgraph.jobs.algorithm_flags import FLAGS
+from sparkgraph.jobs.algorithms import ALGORITHMS, Algorithm, algorithm
 from sparkgraph.jobs.parser import Once, Parser
 from sparkgraph.jobs.record_arguments import RECORD_COMMANDS
 from sparkgraph.jobs.shared_arguments import (
