@@ -12,8 +12,8 @@ import pandas as pd
 from pyspark.sql import DataFrame, SparkSession
 
 
-class OutOfTime(BaseException):
-    """A timed run has reached its limit."""
+class OutOfTime(KeyboardInterrupt):
+    """A timed run has reached its limit. Only an interrupt makes Py4J drop the call under way."""
 
 
 @dataclass

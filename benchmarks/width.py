@@ -61,10 +61,6 @@ class Inputs:
         return self._stored(self.edges.where("src < dst"))
 
     @cached_property
-    def both_ways(self) -> DataFrame:
-        return self._stored(self.edges.union(self.edges.select("dst", "src", "weight")))
-
-    @cached_property
     def records(self) -> DataFrame:
         """A record for each edge, whose ends are its keys."""
         return self._stored(self.edges.withColumn("id", F.monotonically_increasing_id()))
@@ -100,6 +96,7 @@ class Call(NamedTuple):
     edges: DataFrame | None
     arguments: tuple[Any, ...] = ()
     options: dict[str, Any] | None = None
+    directed: bool = True
 
 
 _ON_THE_GRAPH_ALONE = """
@@ -121,7 +118,7 @@ CALLS: dict[str, Callable[[Inputs], Call]] = {
     "components_by_threshold": lambda given: Call(
         given.edges, (), {"weight": "weight", "thresholds": [0.1, 0.5, 0.9]}
     ),
-    "eigenvector_centrality": lambda given: Call(given.both_ways),
+    "eigenvector_centrality": lambda given: Call(given.edges, directed=False),
     "explode_hierarchy": lambda given: Call(given.hierarchy),
     "find_cycles": lambda given: Call(given.edges, (), {"max_length": 2, "limit": 10**9}),
     "harmonic_centrality": lambda given: Call(given.edges, (), {"samples": 64}),
@@ -178,7 +175,7 @@ def _time(trial: Trial, algorithm: str, call: Call) -> tuple[float, int, str]:
             if call.edges is None:
                 work()
             else:
-                with sg.Graph.from_edges(call.edges) as graph:
+                with sg.Graph.from_edges(call.edges, directed=call.directed) as graph:
                     work(graph)
     except (OutOfTime, Exception) as error:
         context.cancelAllJobs()

@@ -140,8 +140,6 @@ def test_modularity_at_any_scale(spark, w):
         assert sg.modularity(graph, "value", weight="weight") == pytest.approx(0.5)
 
 
-@pytest.mark.connect
-@pytest.mark.oldest
 def test_what_does_not_fit_a_double_is_an_error_on_spark(spark):
     with sg.testing.graph(spark, weighted("ab 1e308, bc 1e308"), blocks=2) as graph:
         with pytest.raises(sg.GraphError, match="quantity of c in a is too large"):

@@ -97,7 +97,6 @@ def test_spark_submit_ships_the_package_and_layers_the_settings(tmp_path):
     assert not list((tmp_path / "temp dir").glob("sparkgraph-*"))
 
 
-@pytest.mark.oldest
 @pytest.mark.classic
 def test_a_failure_in_a_task_gives_one_message_and_writes_nothing(tmp_path):
     (tmp_path / "mine.py").write_text(FAILING)

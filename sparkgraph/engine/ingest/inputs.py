@@ -149,7 +149,9 @@ class Inputs:
         """The same vertices, with only their first columns; and a run's result as the edges."""
         assert self.listed is not None
         edges = self.edges.refilled(source, batches)
-        return self._derived(self.listed.narrowed(schema), edges, self.strict, self.store)
+        inputs = self._derived(self.listed.narrowed(schema), edges, self.strict, self.store)
+        inputs._prepared["check"] = False  # The run has checked the vertices, and named no others.
+        return inputs
 
     def _derived(
         self, listed: Snapshot | None, edges: Snapshot, strict: bool, store: Store
