@@ -77,3 +77,10 @@ def first_of_each(numbers: Array, size: int) -> Array:
     """Where each number below ``size`` first occurs. All of them must."""
     begins, order, _ = group(numbers, size, numbers)
     return np.asarray(order[begins[:-1]])
+
+
+def by_row(ufunc: np.ufunc, first: Array, values: Array) -> Array:
+    """Reduce the values of each row of a matrix in CSR form. An empty row gives 0."""
+    reduced, rows = np.zeros(len(first) - 1, values.dtype), np.flatnonzero(np.diff(first))
+    reduced[rows] = ufunc.reduceat(values, first[rows])
+    return reduced

@@ -20,6 +20,15 @@ def rank(ids: pa.Array) -> tuple[Array, pa.Array]:
     return ranks, distinct
 
 
+def rank_with_nulls(values: pa.Array) -> Array:
+    """Each value's rank among the distinct ones, from 1. Null has 0."""
+    if not values.null_count:
+        return rank(values)[0] + np.int32(1)
+    ranks = np.zeros(len(values), np.int32)
+    ranks[values.is_valid().to_numpy(zero_copy_only=False)] = rank_with_nulls(values.drop_null())
+    return ranks
+
+
 def rank_together(arrays: Sequence[pa.Array]) -> tuple[list[Array], pa.Array]:
     """:func:`rank` over several arrays at once. The later ones may be of narrower integers."""
     kind, count = arrays[0].type, sum(map(len, arrays))
@@ -74,9 +83,8 @@ def _rank_structs(ids: pa.Array) -> tuple[Array, pa.Array]:
     """Structs order field by field, with a null field first."""
     ranks = np.zeros(len(ids), np.int32)
     for field in ids.flatten():
-        within = np.zeros(len(ids), np.int64)
-        within[field.is_valid().to_numpy(zero_copy_only=False)] = rank(field.drop_null())[0] + 1
-        ranks = rank(pa.array(ranks.astype(np.int64) * (within.max() + 1) + within))[0]
+        within = rank_with_nulls(field)
+        ranks = rank(pa.array(ranks.astype(np.int64) * (int(within.max()) + 1) + within))[0]
     example = np.empty(ranks.max() + 1, np.intp)
     example[ranks] = np.arange(len(ids))
     return ranks, ids.take(example)

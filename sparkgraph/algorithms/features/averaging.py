@@ -10,7 +10,7 @@ from scipy import sparse
 from sparkgraph.algorithms import neighbors
 from sparkgraph.programs.operators import Subgraph, local
 from sparkgraph.values import threads
-from sparkgraph.values.arrays import Array, batches, offsets, ranges
+from sparkgraph.values.arrays import Array, batches, by_row, offsets, ranges
 
 #: Floats add up at most so many terms in a row. The rounding of a million would spoil the sum.
 RUN_EDGES = 1 << 10
@@ -36,10 +36,9 @@ def links_of(block: Subgraph) -> Links:
 @local
 def out_weights(edges: Links) -> tuple[Array, Array]:
     """For each row, the number of its edges and their total weight."""
-    sums = (counts := np.diff(edges.first).astype(np.int64)).astype(float)
-    if edges.weights is not None:
-        sums[counts > 0] = np.add.reduceat(edges.weights, edges.first[:-1][counts > 0])
-    return counts, sums
+    counts = np.diff(edges.first).astype(np.int64)
+    sums = counts if edges.weights is None else by_row(np.add, edges.first, edges.weights)
+    return counts, sums.astype(float)
 
 
 @local

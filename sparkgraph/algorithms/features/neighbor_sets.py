@@ -15,7 +15,7 @@ import numpy as np
 from sparkgraph.algorithms.features import top_k
 from sparkgraph.algorithms.features.top_k import ROUNDING, Pairs
 from sparkgraph.values import threads
-from sparkgraph.values.arrays import Array, batches
+from sparkgraph.values.arrays import Array, batches, by_row
 
 #: A batch multiplies about so many pairs of entries, whose results stay in the processor's cache.
 BATCH_PAIRS = 1 << 18
@@ -60,7 +60,7 @@ def most_similar(
     """
     holders, formula = candidates.matrix.T.tocsr(), METRICS[metric]
     lengths = np.diff(holders.indptr).astype(np.int64)
-    work = top_k.by_row(np.add, queries.matrix.indptr, lengths[queries.matrix.indices])
+    work = by_row(np.add, queries.matrix.indptr, lengths[queries.matrix.indices])
 
     def search(rows: slice) -> Pairs:
         shared = queries.matrix[rows] @ holders

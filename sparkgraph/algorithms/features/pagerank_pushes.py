@@ -19,10 +19,10 @@ from scipy import sparse
 from sparkgraph.algorithms.features import pagerank_steps, top_k
 from sparkgraph.algorithms.features.pagerank_batch import Batch, Estimate, Search
 from sparkgraph.algorithms.features.pagerank_steps import Steps, Survey
-from sparkgraph.algorithms.features.top_k import ROUNDING, Pairs, by_row
+from sparkgraph.algorithms.features.top_k import ROUNDING, Pairs
 from sparkgraph.algorithms.paths import tables
 from sparkgraph.programs.operators import Alone, ByBlock, Operators, Subgraph, local
-from sparkgraph.values.arrays import Array
+from sparkgraph.values.arrays import Array, by_row
 
 #: For each entry of the tables, at the peak of a step.
 ENTRY_BYTES = 64

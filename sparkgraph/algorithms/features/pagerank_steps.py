@@ -14,9 +14,8 @@ import numpy as np
 from scipy import sparse
 
 from sparkgraph.algorithms import neighbors
-from sparkgraph.algorithms.features.top_k import by_row
 from sparkgraph.programs.operators import Alone, Operators, Subgraph, local
-from sparkgraph.values.arrays import Array
+from sparkgraph.values.arrays import Array, by_row
 
 #: If a vertex draws this many times its share of all visits, a bound on them is of no use.
 #: It is no round number, so that rounding does not decide whether a simple graph exceeds it.

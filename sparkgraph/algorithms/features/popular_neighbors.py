@@ -18,9 +18,9 @@ from scipy import sparse
 
 from sparkgraph.algorithms.features import neighbor_sets
 from sparkgraph.algorithms.features.neighbor_sets import BATCH_PAIRS, Sets
-from sparkgraph.algorithms.features.top_k import Pairs, by_row, places
+from sparkgraph.algorithms.features.top_k import Pairs, places
 from sparkgraph.algorithms.neighbors import scramble
-from sparkgraph.values.arrays import Array, batches
+from sparkgraph.values.arrays import Array, batches, by_row
 
 #: Setting neighbours apart takes about as long for each edge as multiplying so many pairs does.
 EDGE_PAIRS = 32

@@ -28,6 +28,7 @@ from sparkgraph.arguments import require_count, require_number
 from sparkgraph.errors import GraphError
 from sparkgraph.graph import Graph, operation
 from sparkgraph.programs.operators import (
+    Alone,
     Columns,
     OperatorProgram,
     Operators,
@@ -179,7 +180,7 @@ def _alone(wave: _Wave, whole: Subgraph, numbers: Array, room: int) -> Array:
     def paths(begin: int) -> Array:
         chosen = numbers[begin : begin + BATCH]
         some = walkers.starting(whole, chosen, wave.walks, wave.length, wave.seed)
-        return walkers.walk(walkers.Whole(whole), some, wave.bias, quota, tries=1)
+        return walkers.walk(Alone(whole), some, wave.bias, quota, tries=1)
 
     return np.concatenate(list(threads.each(paths, range(0, len(numbers) or 1, BATCH))))
 

@@ -89,13 +89,6 @@ def _floors(first: Array, values: Array, k: int) -> Array:
     return floors
 
 
-def by_row(ufunc: np.ufunc, first: Array, values: Array) -> Array:
-    """Reduce the values of each row of a matrix in CSR form. An empty row gives 0."""
-    reduced, rows = np.zeros(len(first) - 1, values.dtype), np.flatnonzero(np.diff(first))
-    reduced[rows] = ufunc.reduceat(values, first[rows])
-    return reduced
-
-
 def list_bytes(id_type: T.DataType, k: int) -> int:
     """The memory to plan for one owner's list."""
     is_number = isinstance(id_type, T.NumericType)

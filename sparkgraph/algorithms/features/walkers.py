@@ -6,7 +6,7 @@ made to wait: in a round, a block asks each other block no more than a quota of 
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from operator import add
 from typing import Any
 
@@ -24,15 +24,6 @@ TRIALS = 32
 #: What a question takes until it is answered, and what a walker takes besides its path.
 QUESTION_BYTES, WALKER_BYTES = 160, 64
 _ODD = 0x5851F42D4C957F2D
-
-
-class Whole(Alone):
-    """A task that has the whole graph, and answers its own questions."""
-
-    def request(
-        self, owners: Array, fields: Sequence[Any], answer: Callable[..., Any], *given: Any
-    ) -> Any:
-        return answer(*given, *fields)
 
 
 class Walkers:
@@ -93,7 +84,7 @@ def starting(block: Subgraph, numbers: Array, walks: int, length: int, seed: int
     )
 
 
-def walk(g: Operators | Whole, walkers: Walkers, bias: Bias, quota: int, tries: int) -> Array:
+def walk(g: Operators | Alone, walkers: Walkers, bias: Bias, quota: int, tries: int) -> Array:
     """Take walkers to their ends, and give their paths.
 
     A walker makes at least ``tries`` trials in a round, which changes only the number of rounds.
@@ -120,7 +111,7 @@ def walk(g: Operators | Whole, walkers: Walkers, bias: Bias, quota: int, tries: 
             _step_exactly(g, walkers, bias, quota)
 
 
-def _step_exactly(g: Operators | Whole, walkers: Walkers, bias: Bias, quota: int) -> None:
+def _step_exactly(g: Operators | Alone, walkers: Walkers, bias: Bias, quota: int) -> None:
     """Move stuck walkers. That costs each the smaller degree of its last two vertices."""
     at, previous, smaller, larger = _comparisons(g.block, walkers, quota)
     shared = _ask(g, transitions.neighbors_of, [smaller])
@@ -129,7 +120,7 @@ def _step_exactly(g: Operators | Whole, walkers: Walkers, bias: Bias, quota: int
     walkers.move(walkers.asking, _ask(g, transitions.draw_exactly, fields, bias))
 
 
-def _ask(g: Operators | Whole, answer: Callable[..., Any], fields: list[Any], *given: Any) -> Any:
+def _ask(g: Operators | Alone, answer: Callable[..., Any], fields: list[Any], *given: Any) -> Any:
     """Have the block that owns each vertex in the first field call ``answer``."""
     return g.request(g.block.owners(fields[0]), fields, answer, g.block, *given)
 

@@ -12,10 +12,11 @@ from sparkgraph.algorithms import neighbors
 from sparkgraph.algorithms.computed_weights import Weight, computed
 from sparkgraph.algorithms.ranking import lanczos, products
 from sparkgraph.algorithms.ranking.eigenvalue_bounds import KEPT
+from sparkgraph.algorithms.ranking.settling import settled_scores
 from sparkgraph.algorithms.scaling import require_usual_scale
 from sparkgraph.algorithms.weights import NOT_NEGATIVE, Weights, retrying
 from sparkgraph.arguments import require_number
-from sparkgraph.errors import GraphError, NotConverged
+from sparkgraph.errors import GraphError
 from sparkgraph.graph import Graph, operation
 from sparkgraph.programs.operators import Columns, OperatorProgram, Operators, Subgraph, local
 from sparkgraph.values.arrays import Array
@@ -70,16 +71,13 @@ def eigenvector_centrality(
             edge_bytes=8,
             vertex_bytes=0 if graph.directed else lanczos.Lanczos.ENTRY_BYTES,
         )
-        result = graph.run(program)
-        if not result.aggregates.get("settled", True):
-            raise NotConverged(
-                result,
-                f"Eigenvector centrality cannot reach tolerance={tolerance!r}, because the graph "
-                "has very long paths, or parts that compete almost evenly for the scores. "
-                "katz_centrality and pagerank suit such graphs; this error's .result holds the "
-                "scores so far.",
-            )
-        return result.vertices
+        return settled_scores(
+            graph.run(program),
+            f"Eigenvector centrality cannot reach tolerance={tolerance!r}, because the graph "
+            "has very long paths, or parts that compete almost evenly for the scores. "
+            "katz_centrality and pagerank suit such graphs; this error's .result holds the "
+            "scores so far.",
+        )
 
     return retrying(run, Weights.of(graph.edge_schema, weight, NOT_NEGATIVE))
 

@@ -12,10 +12,10 @@ from sparkgraph.algorithms import neighbors
 from sparkgraph.algorithms.computed_weights import Weight, computed
 from sparkgraph.algorithms.ranking.lanczos import Lanczos, leading
 from sparkgraph.algorithms.ranking.products import extremes, over_senders, over_targets, shares
+from sparkgraph.algorithms.ranking.settling import settled_scores
 from sparkgraph.algorithms.scaling import require_usual_scale
 from sparkgraph.algorithms.weights import NOT_NEGATIVE, Weights, retrying
 from sparkgraph.arguments import require_count, require_number, require_one_end
-from sparkgraph.errors import NotConverged
 from sparkgraph.graph import Graph, operation
 from sparkgraph.programs.operators import Columns, OperatorProgram, Operators
 from sparkgraph.values.arrays import Array
@@ -64,15 +64,12 @@ def hits(
             edge_bytes=8,
             vertex_bytes=0 if iterations else Lanczos.ENTRY_BYTES,
         )
-        result = graph.run(program)
-        if not result.aggregates.get("settled", True):
-            raise NotConverged(
-                result,
-                "HITS cannot reach its tolerance, because parts of the graph compete almost "
-                "evenly for the scores. Pass iterations= to accept the scores after a fixed "
-                "number; this error's .result holds those so far.",
-            )
-        return result.vertices
+        return settled_scores(
+            graph.run(program),
+            "HITS cannot reach its tolerance, because parts of the graph compete almost "
+            "evenly for the scores. Pass iterations= to accept the scores after a fixed "
+            "number; this error's .result holds those so far.",
+        )
 
     return retrying(run, Weights.of(graph.edge_schema, weight, NOT_NEGATIVE))
 

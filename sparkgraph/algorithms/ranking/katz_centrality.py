@@ -14,10 +14,11 @@ from sparkgraph.algorithms import neighbors
 from sparkgraph.algorithms.computed_weights import Weight, computed
 from sparkgraph.algorithms.ranking.eigenvalue_bounds import is_lower_bound, upper_bound
 from sparkgraph.algorithms.ranking.products import extremes, over_senders, shares
+from sparkgraph.algorithms.ranking.settling import settled_scores
 from sparkgraph.algorithms.scaling import Scaled, require_usual_scale
 from sparkgraph.algorithms.weights import NOT_NEGATIVE, Weights, nearest_doubles, retrying
 from sparkgraph.arguments import require_choice, require_column, require_number
-from sparkgraph.errors import ArgumentError, GraphError, NotConverged
+from sparkgraph.errors import ArgumentError, GraphError
 from sparkgraph.graph import Graph, operation
 from sparkgraph.programs.operators import Columns, OperatorProgram, Operators, Subgraph, local
 from sparkgraph.values.arrays import Array
@@ -85,15 +86,12 @@ def katz_centrality(
             replace(view, vertex_columns=(beta,) if isinstance(beta, str) else ()),
             edge_bytes=8,
         )
-        result = graph.run(program)
-        if not result.aggregates.get("settled", True):
-            raise NotConverged(
-                result,
-                f"Katz centrality has not converged after {ROUNDS:,} rounds, because "
-                f"alpha={alpha!r} lets very long walks count. Lower it; this error's .result holds "
-                "the scores so far.",
-            )
-        return result.vertices
+        return settled_scores(
+            graph.run(program),
+            f"Katz centrality has not converged after {ROUNDS:,} rounds, because "
+            f"alpha={alpha!r} lets very long walks count. Lower it; this error's .result holds "
+            "the scores so far.",
+        )
 
     return retrying(run, Weights.of(graph.edge_schema, weight, NOT_NEGATIVE))
 

@@ -10,12 +10,13 @@ from pyspark.sql.types import StructType
 
 from sparkgraph.algorithms.frames import require_like_ids
 from sparkgraph.algorithms.records import overlaps
-from sparkgraph.algorithms.records.overlaps import Pairs, is_null, ranks
+from sparkgraph.algorithms.records.overlaps import Pairs, is_null
 from sparkgraph.errors import ArgumentError
 from sparkgraph.graph import operation
 from sparkgraph.programs.frames import can_be_id
 from sparkgraph.programs.operators import Columns, Operators, local
 from sparkgraph.settings import Settings
+from sparkgraph.values import ids
 from sparkgraph.values.arrays import Array
 from sparkgraph.values.conversion import nullable
 
@@ -87,7 +88,7 @@ def _totals(label: pa.Array, other: pa.Array, members: Array) -> tuple[Array, Ar
 
     The row of a label's members that have no other label is kept only if it is the label's last.
     """
-    places, has_other = ranks(label), ~is_null(other)
+    places, has_other = ids.rank_with_nulls(label), ~is_null(other)
     size, others = (np.bincount(places, w).astype(np.int64)[places] for w in (members, has_other))
     kept = np.flatnonzero(has_other | (others == 0))
     return kept, size[kept], others[kept]

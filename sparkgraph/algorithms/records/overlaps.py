@@ -115,22 +115,13 @@ def home(label: pa.Array, or_else: pa.Array | None, vertex_count: int) -> Array:
 @local
 def merged(pairs: Pairs) -> Pairs:
     """Each pair once, in the order of the old labels and then of the new, with nulls first."""
-    new, old = ranks(pairs.new), ranks(pairs.old)
+    new, old = ids.rank_with_nulls(pairs.new), ids.rank_with_nulls(pairs.old)
     keys = old * np.int64(new.max(initial=0) + 1) + new
     order = np.argsort(keys)
     begins = np.flatnonzero(begins_run(keys[order]))
     members = np.add.reduceat(pairs.members[order], begins, dtype=np.int64)
     first = np.minimum.reduceat(pairs.first[order], begins)
     return Pairs(pairs.new.take(order[begins]), pairs.old.take(order[begins]), members, first)
-
-
-def ranks(labels: pa.Array) -> Array:
-    """Each label's place in order among the different ones, from 1. Null has 0."""
-    if not labels.null_count:
-        return ids.rank(labels)[0] + np.int32(1)
-    found = np.zeros(len(labels), np.int32)
-    found[~is_null(labels)] = ids.rank(labels.drop_null())[0] + np.int32(1)
-    return found
 
 
 def is_null(labels: pa.Array) -> Array:

@@ -12,7 +12,7 @@ from pyspark.sql import types as T
 from sparkgraph.algorithms import frames
 from sparkgraph.algorithms.records import overlaps
 from sparkgraph.algorithms.records.made_up_ids import made_up, marked, salt_of
-from sparkgraph.algorithms.records.overlaps import Pairs, is_null, ranks
+from sparkgraph.algorithms.records.overlaps import Pairs, is_null
 from sparkgraph.errors import ArgumentError
 from sparkgraph.graph import operation
 from sparkgraph.programs.combine import reduce
@@ -111,14 +111,14 @@ def _clusters(block: Subgraph) -> tuple[pa.Array, Array, Array]:
 def _offers(pairs: Pairs) -> tuple[pa.Array, pa.Array, Array]:
     """Each old label with its heir: the new label, the old one, and the members that they share."""
     pairs = pairs.take(np.flatnonzero(~is_null(pairs.new) & ~is_null(pairs.old)))
-    offers = pairs.take(_best(ranks(pairs.old) - 1, pairs.members, pairs.first))
+    offers = pairs.take(_best(ids.rank_with_nulls(pairs.old) - 1, pairs.members, pairs.first))
     return offers.new, offers.old, offers.members
 
 
 def _taken(heir: pa.Array, label: pa.Array, members: Array, asked: pa.Array) -> pa.Array:
     """The label that each of some clusters takes of those offered to it, or null."""
     (offered, wanted), known = ids.rank_together([heir, asked])
-    best, chosen = _best(offered, members, ranks(label)), np.full(len(known), -1)
+    best, chosen = _best(offered, members, ids.rank_with_nulls(label)), np.full(len(known), -1)
     chosen[offered[best]] = best
     return label.take(pa.array(chosen[wanted], mask=chosen[wanted] < 0))
 

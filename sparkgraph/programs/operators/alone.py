@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,7 +15,7 @@ from sparkgraph.programs.operators.lazy import local
 from sparkgraph.programs.operators.messages import ByBlock
 from sparkgraph.programs.operators.operators import Operators
 from sparkgraph.programs.operators.subgraph import EdgeList, Subgraph
-from sparkgraph.values.arrays import offsets
+from sparkgraph.values.arrays import Array, offsets
 
 
 @dataclass
@@ -33,6 +34,11 @@ class Alone:
 
     def exchange(self, outbox: ByBlock) -> ByBlock:
         return outbox
+
+    def request(
+        self, owners: Array, fields: Sequence[Any], answer: Callable[..., Any], *given: Any
+    ) -> Any:
+        return answer(*given, *fields)
 
     def sync_mirrors(self, values: Any) -> None:
         """There are none."""
