@@ -124,7 +124,7 @@ if TYPE_CHECKING:
     from sparkgraph.result import Superstep as Superstep
     from sparkgraph.settings import Settings as Settings
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 _ALGORITHMS = {
     "communities": "label_propagation louvain modularity",
