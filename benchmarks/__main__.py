@@ -1,28 +1,23 @@
 """Time sparkgraph and its peers, each in its own process, on the same cores and memory."""
 
 import argparse
-import json
 import math
-import platform
 import sys
 import time
-from dataclasses import asdict
 from fnmatch import fnmatchcase
-from importlib.metadata import version
 from pathlib import Path
-
-import psutil
 
 from benchmarks import report
 from benchmarks.cache import CACHE, remembered
 from benchmarks.case import Case, Contender, Measurement
 from benchmarks.cases import all_cases
 from benchmarks.measure import difference, measure
+from benchmarks.recorded import Results, Row, setting
 from benchmarks.worker import Order
 
 
 def parser(cases: dict[str, Case]) -> argparse.ArgumentParser:
-    titles = [f"  {c.name:26}{c.title.format(size=c.sizes.full)}" for c in cases.values()]
+    titles = [f"  {c.name:28}{c.title.format(size=c.sizes.full)}" for c in cases.values()]
     command = argparse.ArgumentParser(
         prog="python -m benchmarks",
         description=__doc__,
@@ -37,11 +32,12 @@ def parser(cases: dict[str, Case]) -> argparse.ArgumentParser:
     add("--budget", type=float, default=math.inf, metavar="SECONDS", help="for a side's repeats")
     add("--limit", type=int, default=0, metavar="SECONDS", help="stop a run that takes longer")
     add("--only", metavar="NAME,...", help="contenders, as names or globs; 'graphx*' adds variants")
-    add("--cores", type=int, default=2, help="N of local[N] (default: 2)")
-    half = f"{psutil.virtual_memory().total >> 21}m"
-    add("--memory", default=half, help="the heap in local mode (default: half of the memory)")
-    results = CACHE / "results" / time.strftime("%Y%m%d-%H%M%S.json")
-    add("--json", type=Path, default=results, metavar="FILE", help="where the raw results go")
+    modes = ["executors", "local", "connect"]
+    add("--mode", choices=modes, default=modes[0], help="how Spark runs (default: executors)")
+    add("--cores", type=int, default=2, help="cores, or executors of one core (default: 2)")
+    add("--memory", default="12g", help="the heap, which executors share (default: 12g)")
+    new = CACHE / "results" / time.strftime("%Y%m%d-%H%M%S.json")
+    add("--json", type=Path, default=new, metavar="FILE", help="a results file to make or update")
     return command
 
 
@@ -52,7 +48,10 @@ def chosen(case: Case, only: str | None) -> list[Contender]:
 
 
 def run(case: Case, size: int, options: argparse.Namespace) -> dict[str, Measurement]:
-    print(f"\n{case.name}: {case.title.format(size=size)}\n{report.HEADING}", flush=True)
+    print(
+        f"\n{case.name} ({options.mode}): {case.title.format(size=size)}\n{report.HEADING}",
+        flush=True,
+    )
     warm_up, data = case.data(min(size, case.sizes.warm_up)), case.data(size)
     repeats = options.repeats or (1 if options.quick else 3)
     measured: dict[str, Measurement] = {}
@@ -67,6 +66,7 @@ def run(case: Case, size: int, options: argparse.Namespace) -> dict[str, Measure
             repeats,
             options.budget,
             options.limit,
+            options.mode,
             options.cores,
             options.memory,
         )
@@ -84,16 +84,6 @@ def run(case: Case, size: int, options: argparse.Namespace) -> dict[str, Measure
     return measured
 
 
-def setting(options: argparse.Namespace) -> dict[str, str]:
-    return {
-        "master": f"local[{options.cores}]",
-        "heap": options.memory,
-        "machine": f"{platform.machine()} with {psutil.cpu_count()} cores",
-        "python": platform.python_version(),
-        **{name: version(name) for name in ("pyspark", "numpy", "scipy", "pyarrow")},
-    }
-
-
 def main(arguments: list[str] | None = None) -> int:
     """The exit status is 1 if a contender failed or gave a wrong answer."""
     cases = all_cases()
@@ -107,15 +97,17 @@ def main(arguments: list[str] | None = None) -> int:
         wanted |= found
     for folder in (CACHE / "logs", options.json.parent):
         folder.mkdir(parents=True, exist_ok=True)
-    print(", ".join(f"{key} {value}" for key, value in setting(options).items()))
-    rows = []
+    results = Results.open(options.json, setting(options.cores, options.memory))
+    print(", ".join(f"{key} {value}" for key, value in results.setting.items()))
+    faults = False
     for case in wanted.values():
         size = options.size or (case.sizes.quick if options.quick else case.sizes.full)
-        for name, measurement in run(case, size, options).items():
-            rows.append({"case": case.name, "size": size, "contender": name, **asdict(measurement)})
-        options.json.write_text(json.dumps({**setting(options), "results": rows}, indent=1))
-    print(f"\nRaw results: {options.json}")
-    return int(any(row["fault"] for row in rows))
+        title, measured = case.title.format(size=size), run(case, size, options)
+        results.put(Row(case.name, options.mode, case.kind, size, title, measured))
+        results.save(options.json)
+        faults |= any(each.fault for each in measured.values())
+    print(f"\nResults: {options.json}")
+    return int(faults)
 
 
 if __name__ == "__main__":

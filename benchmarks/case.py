@@ -19,7 +19,7 @@ CASES = [
 
 import statistics
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from benchmarks.trial import Trial
@@ -42,8 +42,8 @@ class Contender:
     ``reference(data)``, or without one the answer of the first contender that has none. Where
     several answers are right, the reference gives a function that tests one.
     ``config`` gives the session's settings. A ``variant`` is a setting that lost when the peer was
-    tuned; it runs only on request. ``mode`` is "local", "connect" or "executors": one of 4 GB
-    for each core, with a driver of 2 GB.
+    tuned; it runs only on request. A name is that of a product, then perhaps "/" and a way to
+    use it.
     """
 
     name: str
@@ -51,7 +51,6 @@ class Contender:
     reference: Callable[[Any], Any] | None = None
     config: Callable[[], Mapping[str, str]] = dict
     variant: bool = False
-    mode: str = "local"
 
 
 @dataclass
@@ -59,6 +58,8 @@ class Measurement:
     """What one contender did. ``fault`` says why it does not count, if it does not."""
 
     seconds: list[float] = field(default_factory=list)
+    #: The second run on the warm-up's small input, which is at least the fixed costs.
+    warm_up_seconds: float = 0
     peak_bytes: int = 0
     #: The most that any one of Spark's Python workers ever held.
     task_bytes: int = 0
@@ -85,7 +86,11 @@ class Target:
 
 @dataclass(frozen=True)
 class Case:
-    """``data(size)`` runs before the contenders, outside Spark; they get it as ``trial.data``."""
+    """``data(size)`` runs before the contenders, outside Spark; they get it as ``trial.data``.
+
+    ``kind`` says what the peers are: other ways to do the work on "spark", "native" libraries for
+    one machine, or other ways of "io".
+    """
 
     name: str
     title: str
@@ -93,10 +98,7 @@ class Case:
     sizes: Sizes
     contenders: Sequence[Contender]
     targets: Sequence[Target] = ()
-
-
-def on_executors(*contenders: Contender) -> list[Contender]:
-    return [replace(contender, mode="executors") for contender in contenders]
+    kind: str = "spark"
 
 
 def faster(ours: str, peer: str, times: float) -> Target:
@@ -113,10 +115,3 @@ def within(ours: str, peer: str, times: float, *, or_seconds: float = 0) -> Targ
 
     slack = f", or {or_seconds:g} s more" if or_seconds else ""
     return Target(f"{ours} within {times:g} times {peer}'s time{slack}", [ours, peer], judge)
-
-
-def under(ours: str, seconds: float) -> Target:
-    def judge(a: Measurement) -> tuple[str, bool]:
-        return f"{a.median:.2f} s", a.median < seconds
-
-    return Target(f"{ours} under {seconds:g} s", [ours], judge)

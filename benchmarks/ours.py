@@ -8,9 +8,12 @@ from pyspark.sql import DataFrame
 
 import sparkgraph as sg
 from benchmarks.case import Contender
+from benchmarks.peers import graph_frames
 from benchmarks.trial import Trial
+from sparkgraph.graphframes import GraphFrame
 
 ENDS = ["src", "dst"]
+WEIGHTED = [*ENDS, "weight"]
 
 
 def ours(
@@ -23,9 +26,8 @@ def ours(
     cached: bool = False,
     blocks: int | None = None,
     supersteps: int | None = None,
-    prepare: Callable[[DataFrame], DataFrame] = lambda edges: edges,
 ) -> Contender:
-    """It reads the Parquet files in its own time, unless they are ``cached`` as for the peers.
+    """It starts where the peers do: from edges that are ``cached``, or else from the files.
 
     With ``supersteps``, in each of which every edge carries a message, those are counted.
     """
@@ -37,9 +39,28 @@ def ours(
         settings = sg.Settings(blocks=blocks and (min(blocks, 2) if trial.warming else blocks))
 
         def result() -> DataFrame:
-            with sg.Graph.from_edges(prepare(edges), directed=directed, settings=settings) as graph:
+            with sg.Graph.from_edges(edges, directed=directed, settings=settings) as graph:
                 return compute(graph, trial.data)
 
         return trial.time_result(result)
 
     return Contender(name, run, reference)
+
+
+def drop_in(
+    compute: Callable[..., DataFrame],
+    columns: list[str],
+    reference: Callable[[Path], pd.DataFrame] | None,
+    name: str = "sparkgraph/drop-in",
+) -> Contender:
+    """One of GraphFrames' programs, on our ``GraphFrame``.
+
+    Those cache their vertices, so the session has as many shuffle partitions as GraphFrames' has.
+    """
+
+    def run(trial: Trial) -> pd.DataFrame:
+        edges = trial.cached(trial.data, *columns)
+        return trial.time_result(lambda: compute(edges, trial.data, GraphFrame))
+
+    setting = "spark.sql.shuffle.partitions"
+    return Contender(name, run, reference, lambda: {setting: graph_frames.BEST[setting]})

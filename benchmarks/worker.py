@@ -7,12 +7,13 @@ import sys
 import tempfile
 import time
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 from pyspark.sql import SparkSession
+from pyspark.util import _parse_memory
 
 from benchmarks.case import Measurement
 from benchmarks.cases import all_cases
@@ -20,8 +21,9 @@ from benchmarks.trial import OutOfTime, Trial
 from sparkgraph.session import jvm
 from tests.servers.executors import local_cluster_variables
 
-EXECUTOR_MB, DRIVER_MB = 4096, 2048
+DRIVER_MEMORY = "2g"
 REGISTERING_SECONDS = 120
+WARM_UPS = 2
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,7 @@ class Order:
     repeats: int
     budget: float
     limit: int
+    mode: str
     cores: int
     memory: str
 
@@ -43,30 +46,36 @@ def work(order: Order, folder: Path) -> tuple[Measurement, Any]:
 
     @cache
     def session() -> SparkSession:
-        return start_session(contender.mode, order.cores, order.memory, contender.config(), folder)
+        return start_session(order.mode, order.cores, order.memory, contender.config(), folder)
 
-    seconds = []
-    for data in [order.warm_up] + [order.data] * order.repeats:
+    def once(data: Any, warming: bool) -> tuple[Trial, Any]:
         with tempfile.TemporaryDirectory(dir=folder) as scratch:
-            trial = Trial(data, Path(scratch), order.cores, session, order.limit, not seconds)
-            try:
-                answer = contender.run(trial)
-            except OutOfTime:
-                return Measurement([order.limit], stopped=True), None
+            trial = Trial(data, Path(scratch), order.cores, session, order.limit, warming)
+            answer = contender.run(trial)
         if trial.seconds is None:
             raise RuntimeError(f"{contender.name} timed nothing: use trial.timed()")
-        seconds.append(trial.seconds)
-        if sum(seconds[1:]) > order.budget:
-            break
         _forget()
+        return trial, answer
+
+    measured = Measurement()
+    try:
+        for _ in range(WARM_UPS):
+            measured.warm_up_seconds = round(once(order.warm_up, warming=True)[0].seconds, 3)
+        while len(measured.seconds) < order.repeats and sum(measured.seconds) <= order.budget:
+            trial, answer = once(order.data, warming=False)
+            measured.seconds.append(round(trial.seconds, 3))
+            measured.notes = trial.notes
+    except OutOfTime:
+        return replace(measured, seconds=[order.limit], stopped=True), None
     if spark := SparkSession.getActiveSession():
         spark.stop()
-    return Measurement(seconds[1:], notes=trial.notes), answer
+    return measured, answer
 
 
 def start_session(
     mode: str, cores: int, memory: str, config: Mapping[str, str], folder: Path
 ) -> SparkSession:
+    """``mode`` is "local", "connect", or "executors": one for each core. They share ``memory``."""
     settings = {
         **config,
         "spark.driver.memory": memory,
@@ -82,8 +91,9 @@ def start_session(
     os.environ.update(local_cluster_variables(folder))
     # The executors get the driver's tuning.
     settings |= {key.replace("driver", "executor"): value for key, value in settings.items()}
-    settings |= {"spark.driver.memory": f"{DRIVER_MB}m", "spark.executor.memory": f"{EXECUTOR_MB}m"}
-    master = f"local-cluster[{cores},1,{EXECUTOR_MB}]"
+    share = _parse_memory(memory) // cores
+    settings |= {"spark.driver.memory": DRIVER_MEMORY, "spark.executor.memory": f"{share}m"}
+    master = f"local-cluster[{cores},1,{share}]"
     spark = builder.config(map=settings).master(master).getOrCreate()
     _await_executors(spark, cores)
     return spark

@@ -3,7 +3,6 @@
 import ast
 import doctest
 import importlib
-import io
 import re
 import shlex
 import shutil
@@ -14,7 +13,6 @@ import pytest
 from pyspark.sql import functions as F
 
 import sparkgraph as sg
-from benchmarks import chart
 from sparkgraph.jobs.main import main
 from tests.jobs.helpers import written
 
@@ -87,21 +85,3 @@ def test_other_examples_parse_and_import_what_exists():
     used = {name for code in codes for name in re.findall(r"\bsg\.(\w+)", code)}
     assert used
     assert used <= set(dir(sg))
-
-
-def test_the_chart_shows_the_figures_of_the_table():
-    chart.write(fresh := io.StringIO())
-    saved, drawn = (
-        re.findall(r">([^<]+)</text>", svg) for svg in (chart.CHART.read_text(), fresh.getvalue())
-    )
-    assert "sparkgraph" in drawn
-    assert saved == drawn, "Run python -m benchmarks.chart"
-
-
-def test_the_chart_reads_seconds_and_bounds():
-    page = """
-| Work | sparkgraph | A | Times as fast | B |
-|---|---|---|---|---|
-| `grid` | 1.5† (4.0) | > 1,200 | 800 | |
-"""
-    assert chart.read_table(page) == {"grid": {"sparkgraph": "1.5", "A": "> 1,200"}}

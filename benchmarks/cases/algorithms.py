@@ -1,18 +1,25 @@
-"""PageRank, components and paths against all peers, from Parquet edges to a result on disk."""
+"""Algorithms against GraphX and GraphFrames. Every side starts from the same cached edges."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from pyspark.sql import DataFrame
 
 import sparkgraph as sg
-from benchmarks.case import Case, Contender, Sizes, Target, faster, under, within
-from benchmarks.graphs import grid, hub, rmat
-from benchmarks.ours import ENDS, ours
-from benchmarks.peers import graph_frames, graphx
+from benchmarks import column_programs as programs
+from benchmarks.case import Case, Contender, Sizes, faster
+from benchmarks.graphs import grid, hub, landmarks, records, rmat
+from benchmarks.ours import ENDS, WEIGHTED, drop_in, ours
+from benchmarks.peers import graph_frames as frames
+from benchmarks.peers import graphx
 from benchmarks.peers import single_thread as plain
 
-WEIGHTED = [*ENDS, "weight"]
+GOALS = {"graphx": 10, "graphframes": 20}
+
+_ours = partial(ours, cached=True)
+_program = partial(_ours, name="sparkgraph/program")
 
 
 def pagerank(graph: sg.Graph, data: Path) -> DataFrame:
@@ -31,115 +38,123 @@ def _depths(graph: sg.Graph, data: Path) -> DataFrame:
     return sg.breadth_first_search(graph, hub(data)).select("id", "depth")
 
 
+def _landmarks(graph: sg.Graph, data: Path) -> DataFrame:
+    return frames.by_landmark(sg.landmark_distances(graph, landmarks(data)), data)
+
+
+def _labels(graph: sg.Graph, data: Path) -> DataFrame:
+    return sg.label_propagation(graph, iterations=plain.LABEL_ROUNDS)
+
+
+def _pair(
+    compute: Callable[[sg.Graph], DataFrame], peer: frames.Compute, reference: Callable | None
+) -> list[Contender]:
+    own = _ours(lambda graph, _: compute(graph), ENDS, reference)
+    return [own, *frames.contenders(peer, ENDS, reference)]
+
+
 PAGERANK = [
-    ours(pagerank, ENDS, plain.pagerank),
+    _ours(pagerank, ENDS, plain.pagerank),
+    drop_in(frames.pagerank, ENDS, plain.rescaled_pagerank),
+    _program(programs.pagerank, ENDS, plain.leaking_pagerank),
+    drop_in(frames.pregel_pagerank, ENDS, plain.leaking_pagerank, "sparkgraph/pregel"),
     *graphx.contenders(
         lambda peer, _: peer.pagerank(plain.ITERATIONS), ENDS, plain.rescaled_pagerank
     ),
-    *graph_frames.contenders(graph_frames.pregel_pagerank, ENDS, plain.leaking_pagerank),
-    graph_frames.contender(graph_frames.pagerank, ENDS, plain.rescaled_pagerank, "builtin"),
-    plain.contender(plain.pagerank),
+    *frames.contenders(frames.pregel_pagerank, ENDS, plain.leaking_pagerank),
+    frames.contender(frames.pagerank, ENDS, plain.rescaled_pagerank, "builtin"),
 ]
 COMPONENTS = [
-    ours(components, ENDS, plain.components),
+    _ours(components, ENDS, plain.components),
+    _program(programs.smallest_label, ENDS, plain.components),
+    drop_in(frames.smallest_label, ENDS, plain.components, "sparkgraph/pregel"),
     *graphx.contenders(lambda peer, _: peer.components(), ENDS, plain.components),
-    *graph_frames.contenders(
-        graph_frames.components("randomized_contraction"), ENDS, plain.components
-    ),
+    *frames.contenders(frames.components("randomized_contraction"), ENDS, plain.components),
     *(
-        graph_frames.contender(graph_frames.components(way), ENDS, plain.components, way)
+        frames.contender(frames.components(way), ENDS, plain.components, way)
         for way in ("two_phase", "graphx")
     ),
-    plain.contender(plain.components),
 ]
 SHORTEST_PATHS = [
-    ours(distances, WEIGHTED, plain.shortest_paths),
+    _ours(distances, WEIGHTED, plain.shortest_paths),
+    _program(programs.shortest_paths, WEIGHTED, plain.shortest_paths),
+    drop_in(frames.shortest_paths, WEIGHTED, plain.shortest_paths, "sparkgraph/pregel"),
     *graphx.contenders(
         lambda peer, data: peer.shortestPaths(hub(data)), WEIGHTED, plain.shortest_paths
     ),
-    *graph_frames.contenders(graph_frames.shortest_paths, WEIGHTED, plain.shortest_paths),
-    plain.contender(plain.shortest_paths),
+    *frames.contenders(frames.shortest_paths, WEIGHTED, plain.shortest_paths),
 ]
 SEARCH = [
-    ours(_depths, ENDS, plain.breadth_first_search),
+    _ours(_depths, ENDS, plain.breadth_first_search),
     *graphx.contenders(
         lambda peer, data: peer.breadthFirstSearch(hub(data)), ENDS, plain.breadth_first_search
     ),
-    *graph_frames.contenders(graph_frames.breadth_first_search, ENDS, plain.breadth_first_search),
-    plain.contender(plain.breadth_first_search),
+    *frames.contenders(frames.breadth_first_search, ENDS, plain.breadth_first_search),
 ]
-WORK = {
-    "pagerank": ("PageRank, 10 iterations,", PAGERANK),
-    "components": ("Connected components", COMPONENTS),
-    "shortest-paths": ("Weighted shortest paths", SHORTEST_PATHS),
-    "search": ("Breadth-first search", SEARCH),
-}
+LANDMARKS = [
+    _ours(_landmarks, ENDS, plain.landmark_distances),
+    *frames.contenders(frames.landmark_distances("graphx"), ENDS, plain.landmark_distances),
+    frames.contender(
+        frames.landmark_distances("graphframes"), ENDS, plain.landmark_distances, "pregel"
+    ),
+]
+LABELS = [
+    _ours(_labels, ENDS, plain.label_propagation),
+    *frames.contenders(frames.label_propagation("graphx"), ENDS, plain.any_labels),
+    frames.contender(frames.label_propagation("graphframes"), ENDS, plain.any_labels, "pregel"),
+]
+TRIANGLES = [
+    *_pair(sg.triangle_count, frames.triangles, None),
+    *graphx.contenders(lambda peer, _: peer.triangles(), ENDS, None),
+]
+STRONG = _pair(sg.strongly_connected_components, frames.strong_components, plain.strong_components)
+DEGREES = _pair(lambda graph: sg.degrees(graph).select("id", "degree"), frames.degrees, None)
+SMOOTHING = [
+    _program(programs.smoothing, ENDS, None),
+    *frames.contenders(frames.smoothing, ENDS, None),
+]
 
 
-def among(contenders: list[Contender], *peers: str) -> list[Contender]:
-    """Ours, and some peers with their variants."""
-    return [each for each in contenders if each.name.partition("/")[0] in ("sparkgraph", *peers)]
+def _case(name: str, title: str, contenders: list[Contender], scale: int = 20) -> Case:
+    sizes = Sizes(full=scale, quick=scale - 5, warm_up=scale - 6)
+    targets = [faster(contenders[0].name, peer, times) for peer, times in GOALS.items()]
+    return Case(name, title + " on R-MAT {size}", rmat, sizes, contenders, targets)
 
 
-def _usual(work: str, goals: dict[str, float], *more: tuple[Contender, Target | None]) -> Case:
-    title, contenders = WORK[work]
-    chosen = among(contenders, "scipy", *goals)
-    targets = [faster("sparkgraph", peer, times) for peer, times in goals.items()]
-    targets += [within("sparkgraph", "scipy", 1.25), *(goal for _, goal in more if goal)]
-    sizes = Sizes(full=20, quick=15, warm_up=15)
-    return Case(
-        work, title + " on R-MAT {size}", rmat, sizes, [*chosen, *(c for c, _ in more)], targets
+def _grid(name: str, title: str, contenders: list[Contender]) -> Case:
+    return replace(
+        _case(f"grid-{name}", title, contenders),
+        title=title + " on a grid of side {size:,}",
+        data=grid,
+        sizes=Sizes(full=1000, quick=30, warm_up=4),
     )
 
 
-def _large(work: str, times: float) -> Case:
-    title, contenders = WORK[work]
-    sizes, target = Sizes(full=22, quick=16, warm_up=15), faster("sparkgraph", "graphx", times)
-    title += " on R-MAT {size}, which takes several blocks"
-    return Case(f"large-{work}", title, rmat, sizes, among(contenders, "graphx"), [target])
-
-
-def _grid(work: str) -> Case:
-    title, contenders = WORK[work]
-    targets = [faster("sparkgraph", peer, 20) for peer in ("graphx", "graphframes")]
-    chosen, sizes = (
-        among(contenders, "graphx", "graphframes"),
-        Sizes(full=1000, quick=30, warm_up=8),
-    )
-    return Case(f"grid-{work}", title + " on a grid of side {size:,}", grid, sizes, chosen, targets)
-
-
-def _small(work: str, times: float) -> Case:
-    title, contenders = WORK[work]
-    return Case(
-        f"small-{work}",
-        title + " on {size:,} edges",
-        lambda edges: rmat(13, edges=edges),
-        Sizes(full=50_000, quick=50_000, warm_up=50_000),
-        among(contenders, "graphframes"),
-        [under("sparkgraph", 2), faster("sparkgraph", "graphframes", times)],
+def _string_keys(case: Case) -> Case:
+    """GraphX takes only integer ids."""
+    return replace(
+        case,
+        name="string-components",
+        title="Connected components of {size:,} string ids",
+        data=records,
+        sizes=Sizes(full=5_000_000, quick=100_000, warm_up=100_000),
+        contenders=[each for each in case.contenders if not each.name.startswith("graphx")],
     )
 
 
 CASES = [
-    _usual(
-        "pagerank",
-        {"graphx": 4, "graphframes": 10},
-        (ours(pagerank, ENDS, plain.pagerank, name="sparkgraph/cached", cached=True), None),
-        (
-            replace(PAGERANK[0], name="sparkgraph/connect", mode="connect"),
-            within("sparkgraph/connect", "sparkgraph", 1.25),
-        ),
-    ),
-    _usual("components", {"graphx": 4, "graphframes": 10}),
-    _usual("shortest-paths", {"graphx": 4}),
-    _usual("search", {"graphframes": 10}),
-    _large("pagerank", 3),
-    _large("components", 3),
-    _large("shortest-paths", 2),
-    _grid("components"),
-    _grid("shortest-paths"),
-    _small("pagerank", 10),
-    _small("components", 10),
-    _small("shortest-paths", 3),
+    _case("pagerank", "PageRank", PAGERANK),
+    _case("components", "Connected components", COMPONENTS),
+    _case("shortest-paths", "Weighted shortest paths", SHORTEST_PATHS),
+    _case("search", "Breadth-first search", SEARCH),
+    _case("landmarks", "Hops to four landmarks", LANDMARKS),
+    _case("strong-components", "Strongly connected components", STRONG, 19),
+    _case("label-propagation", "Label propagation", LABELS, 19),
+    _case("triangles", "Triangles at each vertex", TRIANGLES, 18),
+    _case("cores", "Core numbers", _pair(sg.core_number, frames.cores, None), 17),
+    _case("degrees", "Degrees", DEGREES),
+    _case("smoothing", "Ten rounds of a mean over neighbours", SMOOTHING),
+    _string_keys(_case("components", "", COMPONENTS)),
+    _grid("components", "Connected components", COMPONENTS),
+    _grid("shortest-paths", "Weighted shortest paths", SHORTEST_PATHS),
 ]

@@ -72,7 +72,7 @@ def _sparse(blocks: int) -> Contender:
     return Contender(f"sparkgraph/blocks-{blocks}", run)
 
 
-LOCAL = [
+PAIRS = [
     (
         _pagerank(f"computation/{way}", computation),
         replace(classes, name=f"scatter-gather/{way}"),
@@ -80,10 +80,6 @@ LOCAL = [
     for way, computation, classes in zip(
         ["edge-by-edge", "all-edges"], [_EdgeByEdge, _ToAllEdges], CLASSES, strict=True
     )
-]
-PAIRS = LOCAL + [
-    tuple(replace(each, name=f"{each.name}/executors", mode="executors") for each in pair)
-    for pair in LOCAL
 ]
 CASES = [
     Case(

@@ -60,18 +60,10 @@ def _case(
     theirs = _side(graph_frames.frame, call)
     best = graph_frames.running(theirs, None, "broadcast" if name.startswith("motif") else None)
     contenders.append(replace(best, name=PEER, variant=False))
-    contenders += [
-        replace(each, name=f"{each.name}/executors", variant=True, mode="executors")
-        for each in contenders
-    ]
     contenders += [graph_frames.running(theirs, None, each) for each in graph_frames.VARIANTS]
     sizes = Sizes(full=scale, quick=12, warm_up=min(scale - 4, 14))
     targets = [faster(side, PEER, times) for side in ours]
     return Case(name, title + " on R-MAT {size}", rmat, sizes, contenders, targets)
-
-
-def _pagerank(graph: Any, data: Path) -> DataFrame:
-    return graph.pageRank(maxIter=plain.ITERATIONS).vertices
 
 
 def _components(graph: Any, data: Path) -> DataFrame:
@@ -143,14 +135,19 @@ def _bfs(graph: Any, data: Path) -> DataFrame:
 
 
 CASES = [
-    _case("drop-in-pagerank", "PageRank, 10 iterations,", 20, 5, _pagerank),
     _case("drop-in-components", "Connected components", 20, 5, _components),
     _case("drop-in-distances", "Hops to four landmarks", 20, 5, _distances),
     _case("drop-in-triangles", "Triangles at each vertex", 15, 5, _triangles),
     _case("drop-in-labels", "Label propagation, 5 iterations,", 19, 5, _labels),
-    _motif("triangles", "Directed triangles", 16, 2, "(a)-[]->(b); (b)-[]->(c); (c)-[]->(a)"),
-    _motif("chain", "Chains of two edges", 15, 1, "(a)-[]->(b); (b)-[]->(c)"),
-    _motif("negation", "Edges without one back", 18, 1, "(a)-[]->(b); !(b)-[]->(a)"),
+    _motif(
+        "triangles",
+        "The motif of a directed triangle",
+        16,
+        2,
+        "(a)-[]->(b); (b)-[]->(c); (c)-[]->(a)",
+    ),
+    _motif("chain", "The motif of two edges in a row", 15, 1, "(a)-[]->(b); (b)-[]->(c)"),
+    _motif("negation", "A motif with a negation", 18, 1, "(a)-[]->(b); !(b)-[]->(a)"),
     _motif(
         "filtered",
         "Chains of three edges from one vertex",
@@ -160,5 +157,5 @@ CASES = [
         from_one=True,
     ),
     _case("paths", "All paths of up to 4 edges between two sets of 5", 14, 5, _all_paths, _paths),
-    _case("paths-bfs", "The shortest of those", 18, 5, _bfs),
+    _case("paths-bfs", "The shortest paths between two sets of 5", 18, 5, _bfs),
 ]

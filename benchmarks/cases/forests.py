@@ -11,10 +11,10 @@ from pyspark.sql import DataFrame
 from scipy.sparse import coo_array, csgraph
 
 import sparkgraph as sg
-from benchmarks.case import Case, Contender, Sizes, on_executors, within
-from benchmarks.cases.algorithms import WEIGHTED, components
+from benchmarks.case import Case, Sizes, within
+from benchmarks.cases.algorithms import components
 from benchmarks.graphs import grid, rmat
-from benchmarks.ours import ENDS, ours
+from benchmarks.ours import ENDS, WEIGHTED, ours
 from benchmarks.peers import single_thread as plain
 
 THRESHOLDS = [0.1, 0.3, 0.5, 0.7, 0.9]
@@ -149,12 +149,6 @@ GRAPHS = {
 }
 
 
-def _thresholds(name: str, contenders: list[Contender], where: str = "") -> Case:
-    title = "Components at five thresholds on R-MAT {size}" + where
-    targets = [within("sparkgraph", each.name, 2) for each in contenders[1:]]
-    return Case(name, title, rmat, Sizes(full=20, quick=15, warm_up=15), contenders, targets)
-
-
 def _alone(work: str, prefix: str) -> Case:
     (title, *how), (graph, data, sizes) = WORK[work], GRAPHS[prefix]
     fixed = [ours(*how, name=f"sparkgraph/blocks-{count}", blocks=count) for count in (1, 4)]
@@ -163,7 +157,13 @@ def _alone(work: str, prefix: str) -> Case:
 
 
 CASES = [
-    _thresholds("thresholds", BY_THRESHOLD),
-    _thresholds("executors-thresholds", on_executors(*BY_THRESHOLD), ", on executors"),
+    Case(
+        "thresholds",
+        "Components at five thresholds on R-MAT {size}",
+        rmat,
+        Sizes(full=20, quick=15, warm_up=15),
+        BY_THRESHOLD,
+        [within("sparkgraph", each.name, 2) for each in BY_THRESHOLD[1:]],
+    ),
     *(_alone(work, prefix) for prefix in GRAPHS for work in WORK),
 ]

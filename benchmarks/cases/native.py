@@ -1,4 +1,4 @@
-"""The heavier algorithms against NetworKit, and on executors. Both sides read Parquet files."""
+"""Algorithms against NetworKit and SciPy, for one machine. Every side reads the Parquet files."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -10,10 +10,12 @@ from pyspark.sql import DataFrame
 from scipy.sparse import csgraph, csr_array
 
 import sparkgraph as sg
-from benchmarks.case import Case, Contender, Measurement, Sizes, Target, faster, within
+from benchmarks.case import Case, Contender, Measurement, Sizes, Target, faster
+from benchmarks.cases.algorithms import components, distances, pagerank
 from benchmarks.graphs import planted, rmat
-from benchmarks.ours import ENDS, ours
+from benchmarks.ours import ENDS, WEIGHTED, ours
 from benchmarks.peers import native
+from benchmarks.peers import single_thread as plain
 from benchmarks.trial import Trial
 
 
@@ -25,18 +27,23 @@ def _case(
     *,
     directed: bool = False,
 ) -> Case:
-    local = ours(lambda graph, _: compute(graph), ENDS, reference, directed=directed)
     contenders = [
-        local,
+        ours(lambda graph, _: compute(graph), ENDS, reference, directed=directed),
         native.contender(getattr(native, name.replace("-", "_")), reference, directed=directed),
-        replace(local, name="sparkgraph/executors", mode="executors"),
     ]
-    targets = [
-        faster("sparkgraph", "networkit", 2),
-        within("sparkgraph/executors", "sparkgraph", 2.5),
-    ]
-    sizes = Sizes(full=20, quick=14, warm_up=15)
-    return Case(f"native-{name}", title + " on R-MAT {size}", rmat, sizes, contenders, targets)
+    return _against(name, title, contenders)
+
+
+def _scipy(
+    name: str, title: str, compute: Callable, reference: Callable, columns: list[str] = ENDS
+) -> Case:
+    return _against(name, title, [ours(compute, columns, reference), plain.contender(reference)])
+
+
+def _against(name: str, title: str, contenders: list[Contender]) -> Case:
+    targets = [faster("sparkgraph", each.name, 1) for each in contenders[1:]]
+    sizes, title = Sizes(full=20, quick=14, warm_up=15), title + " on R-MAT {size}"
+    return Case(f"native-{name}", title, rmat, sizes, contenders, targets, kind="native")
 
 
 def _communities(name: str, title: str, compute: Callable[[sg.Graph], DataFrame]) -> Case:
@@ -47,15 +54,11 @@ def _communities(name: str, title: str, compute: Callable[[sg.Graph], DataFrame]
     case, sides = _case(name, title, compute, _any_partition), ["sparkgraph", "networkit"]
     return replace(
         case,
-        title=title + " on 2**{size} vertices in planted communities",
+        title=title + " on planted communities of scale {size}",
         data=planted,
         sizes=Sizes(full=19, quick=13, warm_up=15),
         contenders=[_noting_modularity(each) for each in case.contenders],
-        targets=[
-            faster("sparkgraph", "networkit", 1),
-            Target("a modularity within 1% of networkit's", sides, judge),
-            case.targets[1],
-        ],
+        targets=[*case.targets, Target("a modularity within 1% of networkit's", sides, judge)],
     )
 
 
@@ -93,6 +96,9 @@ def _any_estimate(graph: Path) -> Callable[[pd.DataFrame], bool]:
 
 
 CASES = [
+    _scipy("pagerank", "PageRank", pagerank, plain.pagerank),
+    _scipy("components", "Connected components", components, plain.components),
+    _scipy("shortest-paths", "Weighted shortest paths", distances, plain.shortest_paths, WEIGHTED),
     _case("triangles", "Triangles at each vertex", sg.triangle_count),
     _case("clustering", "Clustering coefficients", sg.clustering_coefficient),
     _case("cores", "Core numbers", sg.core_number),

@@ -1,13 +1,12 @@
 """Users' own programs: the Pregel paper's PageRank, as Gelly's classes."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from pyspark.sql import DataFrame
 
 import sparkgraph as sg
-from benchmarks.case import Case, Contender, Measurement, Sizes, Target, within
+from benchmarks.case import Case, Contender, Measurement, Sizes, Target
 from benchmarks.graphs import rmat
 from benchmarks.ours import ENDS, ours
 from benchmarks.peers.single_thread import DAMPING, ITERATIONS, leaking_pagerank
@@ -42,14 +41,13 @@ CLASSES = [
     _classes("sparkgraph/edge-by-edge", RankMessenger()),
     _classes("sparkgraph/all-neighbors", _ToAllNeighbors()),
 ]
-ON_EXECUTORS = replace(CLASSES[0], name="sparkgraph/executors", mode="executors")
 CASES = [
     Case(
         "classes",
         "PageRank as Gelly's classes, without a combiner, 10 supersteps, on R-MAT {size}",
         rmat,
         Sizes(full=19, quick=15, warm_up=13),
-        [*CLASSES, ON_EXECUTORS],
-        [*(_rate(each.name) for each in CLASSES), within(ON_EXECUTORS.name, CLASSES[0].name, 1.5)],
+        CLASSES,
+        [_rate(each.name) for each in CLASSES],
     ),
 ]

@@ -134,8 +134,9 @@ CASES = [
         "Read R-MAT {size} from a text edge list",
         data=edge_list,
         sizes=Sizes(full=20, quick=16, warm_up=16),
-        contenders=[Contender("sparkgraph", our_edge_list), Contender("spark-csv", spark_csv)],
-        targets=[within("sparkgraph", "spark-csv", 1.3)],
+        contenders=[Contender("sparkgraph", our_edge_list), Contender("spark", spark_csv)],
+        targets=[within("sparkgraph", "spark", 1.3)],
+        kind="io",
     ),
     Case(
         "grouping",

@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial, reduce
 
 import pandas as pd
@@ -11,7 +10,7 @@ from pyspark.sql import functions as F
 
 import sparkgraph as sg
 from benchmarks import people
-from benchmarks.case import Case, Contender, Sizes, faster, on_executors
+from benchmarks.case import Case, Contender, Sizes, faster
 from benchmarks.peers import graph_frames
 from benchmarks.trial import Trial
 
@@ -84,12 +83,10 @@ CASES = [
         [
             _contender("sparkgraph"),
             _contender("sparkgraph/lower-case", lambda: [F.lower(key) for key in people.KEYS]),
-            *on_executors(_contender("sparkgraph/executors")),
             _peer("randomized_contraction"),
-            *on_executors(replace(_peer("randomized_contraction"), name="graphframes/executors")),
             _peer("randomized_contraction", "more-partitions"),
             _peer("two_phase", "two_phase"),
         ],
-        [faster(f"sparkgraph{mode}", f"graphframes{mode}", 8) for mode in ("", "/executors")],
+        [faster("sparkgraph", "graphframes", 8)],
     )
 ]

@@ -168,21 +168,24 @@ def write_thrift(trial, table):
             client.updateAndFlush(token, table, cells)
 
 
-def cases(kind, bare, read, write):
+def cases(store, bare, read, write):
+    kind = store.lower()
+
     def edges(data):
         return data.size // DEGREE * DEGREE
 
     yield Case(
         f"{kind}-read",
-        f"Read {{size}} cells of {kind} as edges",
+        f"Read {{size:,}} cells of {store} as edges",
         data=partial(prepare, kind, True),
         sizes=SIZES,
         contenders=[Contender("sparkgraph", read_ours, edges), Contender(bare, read, edges)],
         targets=[faster("sparkgraph", bare, 1)],
+        kind="io",
     )
     yield Case(
         f"{kind}-write",
-        f"Write {{size}} edges to {kind}: in one commit, or as bare batched puts",
+        f"Write {{size:,}} edges to {store}",
         data=partial(prepare, kind, False),
         sizes=SIZES,
         contenders=[
@@ -190,10 +193,11 @@ def cases(kind, bare, read, write):
             Contender(bare, writing(write), sampled),
         ],
         targets=[within("sparkgraph", bare, 2.5)],
+        kind="io",
     )
 
 
 CASES = [
-    *cases("hbase", "happybase", read_happybase, write_happybase),
-    *cases("accumulo", "thriftpy2", read_thrift, write_thrift),
+    *cases("HBase", "happybase", read_happybase, write_happybase),
+    *cases("Accumulo", "thriftpy2", read_thrift, write_thrift),
 ]

@@ -63,7 +63,7 @@ def case(name, title, output, source, place=on_disk, files=8, config=dict, **opt
 
     return Case(
         name,
-        f"Overwrite a result with {{size}} vertices, as {title}",
+        f"Overwrite a result of {{size:,}} rows as {title}",
         data=int,
         sizes=Sizes(full=5_000_000, quick=200_000, warm_up=1_000_000),
         contenders=[
@@ -71,6 +71,7 @@ def case(name, title, output, source, place=on_disk, files=8, config=dict, **opt
             for side, save in [("sparkgraph", committed), ("spark", plain)]
         ],
         targets=[within("sparkgraph", "spark", 1.1, or_seconds=1)],
+        kind="io",
     )
 
 

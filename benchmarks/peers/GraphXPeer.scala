@@ -40,6 +40,8 @@ class GraphXPeer(edges: DataFrame, partitions: Int, strategy: String) {
 
   def components(): DataFrame = unweighted.connectedComponents().vertices.toDF("id", "component")
 
+  def triangles(): DataFrame = unweighted.triangleCount().vertices.toDF("id", "triangles")
+
   def shortestPaths(source: Long): DataFrame = distances(weighted, source)
 
   def breadthFirstSearch(source: Long): DataFrame = distances(unweighted, source)

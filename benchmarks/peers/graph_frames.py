@@ -67,8 +67,9 @@ def contenders(
     return [contender(compute, columns, reference, variant) for variant in [None, *VARIANTS]]
 
 
-def pagerank(edges: DataFrame, graph: Path) -> DataFrame:
-    ranked = _frame(edges).pageRank(resetProbability=1 - DAMPING, maxIter=ITERATIONS)
+def pagerank(edges: DataFrame, graph: Path, make: Make | None = None) -> DataFrame:
+    both = (make or frame)(vertices_of(edges), edges)
+    ranked = both.pageRank(resetProbability=1 - DAMPING, maxIter=ITERATIONS)
     return ranked.vertices.select("id", "pagerank")
 
 
@@ -168,27 +169,8 @@ def cores(edges: DataFrame, graph: Path) -> DataFrame:
     return found.select("id", F.coalesce("kcore", F.lit(0)))
 
 
-def independent_set(edges: DataFrame, graph: Path) -> DataFrame:
-    frame = _frame(edges.where("src != dst"), vertices_of(edges))
-    return frame.maximal_independent_set(use_local_checkpoints=True).select("id")
-
-
 def degrees(edges: DataFrame, graph: Path) -> DataFrame:
     return _frame(edges).degrees
-
-
-#: Its search stops at Pregel's default number of iterations, and leaves longer cycles out.
-LONGEST_CYCLE = 10
-
-
-def cycles(edges: DataFrame, graph: Path) -> DataFrame:
-    """Counted by length."""
-    found = _frame(simple(edges).cache()).detectingCycles(use_local_checkpoints=True)
-    return found.groupBy((F.size(found.columns[-1]) - 1).alias("length")).count()
-
-
-def simple(edges: DataFrame) -> DataFrame:
-    return edges.where("src != dst").distinct()
 
 
 def vertices_of(edges: DataFrame) -> DataFrame:

@@ -95,19 +95,6 @@ def any_labels(graph: Path) -> Callable[[pd.DataFrame], bool]:
     )
 
 
-def any_independent_set(graph: Path) -> Callable[[pd.DataFrame], bool]:
-    ids, edges = _read(graph)
-    a, b = edges.row[edges.row != edges.col], edges.col[edges.row != edges.col]
-
-    def holds(found: pd.DataFrame) -> bool:
-        member = np.isin(ids, found["id"])
-        covered = member.copy()
-        covered[a[member[b]]] = covered[b[member[a]]] = True
-        return covered.all() and not (member[a] & member[b]).any()
-
-    return holds
-
-
 def _read(graph: Path, weighted: bool = False) -> tuple[np.ndarray, coo_array]:
     """The sorted ids, and the edges between their positions. Ids are longs or strings."""
     columns = ["src", "dst", "weight"] if weighted else ["src", "dst"]

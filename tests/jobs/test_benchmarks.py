@@ -1,7 +1,7 @@
 """The benchmark harness: its graphs, its references and its verdicts. Nothing here is timed."""
 
-import json
 import os
+import re
 import subprocess
 import sys
 
@@ -11,11 +11,13 @@ import psutil
 import pytest
 
 import sparkgraph as sg
-from benchmarks import cache, graphs, report, width
-from benchmarks.case import Measurement, faster, under, within
+from benchmarks import cache, graphs, page, report, width
+from benchmarks.case import Measurement, faster, within
 from benchmarks.cases import native
+from benchmarks.comparisons import comparisons
 from benchmarks.measure import difference, resident_bytes
 from benchmarks.peers import single_thread
+from benchmarks.recorded import Results, Row
 from tests.conftest import ROOT
 
 
@@ -94,10 +96,10 @@ def test_verdicts():
     }
     targets = [
         *(faster("a", "b", 2.5), faster("a", "b", 3), faster("wrong", "b", 3)),
-        *(within("b", "a", 1.1), within("b", "a", 1.1, or_seconds=3), under("a", 2)),
+        *(within("b", "a", 1.1), within("b", "a", 1.1, or_seconds=3)),
     ]
     lines = report.verdicts(targets, measured, full=True)
-    assert [line.endswith("(met)") for line in lines] == [True, False, False, True, False]
+    assert [line.endswith("(met)") for line in lines] == [True, False, False, True]
 
 
 def test_memory_counts_descendants():
@@ -110,13 +112,58 @@ def test_memory_counts_descendants():
 
 
 def test_the_command_runs_a_contender_and_saves_its_times(tmp_path):
-    arguments = ["components", "--only", "scipy", "--size", "6", "--repeats", "2"]
+    arguments = ["native-components", "--only", "scipy", "--size", "6", "--repeats", "2"]
     printed = subprocess.check_output(
         [sys.executable, "-m", "benchmarks", *arguments, "--json", tmp_path / "raw.json"],
         cwd=ROOT,
         env={**os.environ, "SPARKGRAPH_BENCHMARK_CACHE": str(tmp_path)},
         text=True,
     )
-    (row,) = json.loads((tmp_path / "raw.json").read_text())["results"]
-    assert (row["contender"], len(row["seconds"]), row["fault"]) == ("scipy", 2, None)
+    (row,) = Results.read(tmp_path / "raw.json").rows
+    assert (len(row.measured["scipy"].seconds), row.measured["scipy"].fault) == (2, None)
     assert "agrees" in printed
+
+
+def row_of(case="a", **measured):
+    named = {name.replace("_", "/"): each for name, each in measured.items()}
+    return Row(case, "local", "spark", 1, "Work", named)
+
+
+def test_a_results_file_has_one_run_for_a_row_and_one_machine(tmp_path):
+    results = Results.open(path := tmp_path / "results.json", {"cores": "2"})
+    results.put(row_of(sparkgraph=Measurement([1]), graphx=Measurement([2])))
+    results.put(other := row_of("b", sparkgraph=Measurement([3])))
+    results.put(again := row_of(sparkgraph=Measurement([4])))
+    results.save(path)
+    assert Results.open(path, {"cores": "2"}).rows == [again, other]
+    with pytest.raises(SystemExit, match=r"measured with .'cores': '2'"):
+        Results.open(path, {"cores": "8"})
+
+
+@pytest.mark.parametrize(
+    ("theirs", "ratio", "lost"),
+    [
+        (Measurement([9, 7, 1], warm_up_seconds=3), "3.5", False),
+        (Measurement([7], warm_up_seconds=4), "", False),
+        (Measurement([1], warm_up_seconds=1), "0.50", True),
+        (Measurement([60], stopped=True), "> 30", False),
+    ],
+)
+def test_a_ratio_is_against_the_best_setting_and_never_of_fixed_costs(theirs, ratio, lost):
+    row = row_of(sparkgraph=Measurement([2]), graphx=Measurement([99]), graphx_tuned=theirs)
+    assert [(c.peer, c.ratio, c.lost) for c in comparisons(row)] == [("GraphX", ratio, lost)]
+
+
+def test_a_wrong_answer_is_not_published():
+    with pytest.raises(SystemExit, match="wrong answer"):
+        comparisons(row_of(sparkgraph=Measurement([2], fault="wrong answer")))
+
+
+def test_the_docs_have_the_figures_of_the_results_files():
+    def shown(path, text):
+        """Matplotlib's releases draw alike, but not to the byte."""
+        return re.findall(r">([^<]+)</text>", text) if path.suffix == ".svg" else text
+
+    for path, text in page.generated().items():
+        saved = path.read_text(encoding="utf-8")
+        assert shown(path, saved) == shown(path, text) != [], "Run python -m benchmarks.page"

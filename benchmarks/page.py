@@ -1,0 +1,133 @@
+"""Writes the docs' figures from the files in ``benchmarks/results``: ``python -m benchmarks.page``.
+
+They are docs/benchmarks.md, whose words are in page.md, the chart, and the README's "Speed".
+"""
+
+import json
+import re
+import statistics
+import textwrap
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from string import Template
+from typing import Any
+
+from benchmarks import chart
+from benchmarks.cache import ROOT
+from benchmarks.case import Measurement
+from benchmarks.comparisons import Comparison, chosen, seconds
+from benchmarks.recorded import Results
+
+HERE = Path(__file__).parent
+INTERFACES = {
+    "executors": "Python on two executors",
+    "local": "Python in local mode",
+    "connect": "Spark Connect",
+    "command": "The command line",
+}
+Width = list[dict[str, Any]]
+
+
+def generated() -> dict[Path, str]:
+    """Each file as the results have it."""
+    results = Results.read(HERE / "results/peers.json")
+    width = json.loads((HERE / "results/width.json").read_text())["rows"]
+    page = Template((HERE / "page.md").read_text(encoding="utf-8")).substitute(
+        {key.replace("-", "_"): value for key, value in results.setting.items()},
+        executors=_against_peers(chosen(results, mode="executors")),
+        **{
+            kind: _against_peers(chosen(results, mode="local", kind=kind))
+            for kind in ("spark", "native", "io")
+        },
+        width=_width(width),
+        growth=_growth(width),
+    )
+    readme = (ROOT / "README.md").read_text(encoding="utf-8")
+    speed = re.compile(r"(?<=^## Speed\n).*?(?=^## )", re.DOTALL | re.MULTILINE)
+    return {
+        ROOT / "docs/benchmarks.md": page,
+        ROOT / "docs/benchmark.svg": chart.svg(results),
+        ROOT / "README.md": speed.sub(lambda _: _headline(results), readme),
+    }
+
+
+def _headline(results: Results) -> str:
+    def ratios(case: str, mode: str) -> dict[str, str]:
+        return {c.peer: c.ratio for c in chosen(results, case=case, mode=mode) if not c.way}
+
+    def lead(mode: str) -> str:
+        ranks, components = ratios("pagerank", mode), ratios("components", mode)
+        return (
+            f"PageRank is {ranks['GraphX']} times as fast as GraphX and {ranks['GraphFrames']} "
+            f"times as fast as GraphFrames, and connected components {components['GraphX']} and "
+            f"{components['GraphFrames']} times."
+        )
+
+    paragraphs = [
+        f"On two executors, from an ordinary DataFrame of 17 million edges, {lead('executors')} "
+        f"In local mode on two cores, {lead('local')}",
+        "![Seconds that sparkgraph and its peers take for the same work](docs/benchmark.svg)",
+        "[Benchmarks](docs/benchmarks.md) has the method and all figures. "
+        "These are the rows in which a peer is faster:",
+    ]
+    where = {"executors": "on executors", "local": "in local mode"}
+    losses = [
+        f"- {c.work}, {where[c.row.mode]}: {c.peer} takes {seconds(c.theirs)} s, "
+        f"and sparkgraph {seconds(c.ours)} s."
+        for c in chosen(results)
+        if c.lost
+    ]
+    wrapped = (textwrap.fill(each, 100, break_on_hyphens=False) for each in paragraphs)
+    return "\n" + "\n\n".join([*wrapped, "\n".join(losses)]) + "\n\n"
+
+
+def _against_peers(compared: list[Comparison]) -> str:
+    def cell(measured: Measurement) -> str:
+        return f"{seconds(measured)} ({measured.peak_bytes / 1e9:.1f})"
+
+    lines, before = [], None
+    for each in compared:
+        ours = [each.work, f"`{each.row.case}`", cell(each.ours)]
+        ratio = f"**{each.ratio}**" if each.lost else each.ratio
+        lines.append([*([""] * 3 if ours == before else ours), each.peer, cell(each.theirs), ratio])
+        before = ours
+    return _table(["Work", "Case", "sparkgraph", "Peer", "Its time", "Times as fast"], lines)
+
+
+def _width(rows: Width) -> str:
+    lines = []
+    for size in ("small", "large"):
+        for interface, name in INTERFACES.items():
+            some = [r for r in rows if (r["size"], r["interface"]) == (size, interface)]
+            some.sort(key=lambda row: -row["seconds"])
+            times = [row["seconds"] for row in some]
+            usual = statistics.median(times), statistics.quantiles(times, n=10)[-1]
+            slowest = "; ".join(f"`{r['work']}` on {r['graph']}: {_time(r)}" for r in some[:2])
+            lines.append([size.title(), name, len(some), *(f"{s:.1f}" for s in usual), slowest])
+    return _table(["Size", "Interface", "Runs", "Median", "Nine in ten within", "Slowest"], lines)
+
+
+def _growth(rows: Width) -> str:
+    on_executors = {(r["work"], r["size"]): r for r in rows if r["interface"] == "executors"}
+    lines = []
+    for work, size in on_executors:
+        if size == "tenfold":
+            both = on_executors[work, "large"], on_executors[work, size]
+            memory = (f"{row['task_bytes'] / 1e9:.2f}" for row in both)
+            lines.append([f"`{work}`", both[0]["graph"], *map(_time, both), *memory])
+    heading = ["Work", "Graph", "Seconds", "At ten times", "Largest task, GB", "At ten times"]
+    return _table(heading, lines)
+
+
+def _time(row: dict[str, Any]) -> str:
+    return f"> {row['seconds']:.0f}" if row["remark"] == "stopped" else f"{row['seconds']:.1f}"
+
+
+def _table(heading: Sequence[str], lines: Iterable[Sequence[object]]) -> str:
+    rows = [heading, ["---"] * len(heading), *lines]
+    return "\n".join(f"| {' | '.join(map(str, row))} |" for row in rows)
+
+
+if __name__ == "__main__":
+    for path, text in generated().items():
+        path.write_text(text, encoding="utf-8")
