@@ -1,0 +1,75 @@
+"""The results file: the setting, and a row on each line."""
+
+import json
+import os
+import platform
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import psutil
+
+import sparkgraph as sg
+from benchmarks.width.cells import Cell
+from benchmarks.worker import EXECUTOR_MB
+
+
+class Row(NamedTuple):
+    """``remark`` says why a run did not end with a result, if it did not.
+
+    ``task_bytes`` is the peak resident memory of the largest Python worker, on executors.
+    """
+
+    work: str
+    kind: str
+    interface: str
+    size: str
+    graph: str
+    edges: int
+    seconds: float
+    jobs: int | None
+    task_bytes: int | None
+    remark: str
+
+    @property
+    def cell(self) -> Cell:
+        return Cell(self.work, self.interface, self.size, self.graph)
+
+    @property
+    def has_failed(self) -> bool:
+        return self.remark.startswith("failed")
+
+    def __str__(self) -> str:
+        jobs = "" if self.jobs is None else f"{self.jobs} jobs"
+        memory = f"{self.task_bytes >> 20} MB" if self.task_bytes else ""
+        return (
+            f"{self.size:8}{self.interface:10}{self.graph:12}{self.work:30}{self.seconds:7.2f} s"
+            f"{jobs:>10}{memory:>9}  {self.remark}"
+        ).rstrip()
+
+
+def setting(cores: int, memory: str) -> dict[str, Any]:
+    gigabytes = round(psutil.virtual_memory().total / 2**30)
+    return {
+        "sparkgraph": sg.__version__,
+        **{name: version(name) for name in ("pyspark", "numpy", "scipy", "pyarrow")},
+        "python": platform.python_version(),
+        "machine": f"{platform.machine()}, {os.cpu_count()} cores, {gigabytes} GB",
+        "cores": cores,
+        "local_heap": memory,
+        "executor_heap": f"{EXECUTOR_MB}m",
+    }
+
+
+def read(file: Path) -> list[Row]:
+    return [Row(**row) for row in json.loads(file.read_text())["rows"]] if file.exists() else []
+
+
+def record(file: Path, setting: dict[str, Any], row: Row) -> None:
+    """Add a row to the file, in place of an earlier one of its cell."""
+    rows = {each.cell: each for each in [*read(file), row]}
+    lines = ",\n".join(json.dumps(rows[cell]._asdict()) for cell in sorted(rows))
+    file.parent.mkdir(parents=True, exist_ok=True)
+    partial = file.with_suffix(".partial")
+    partial.write_text(f'{{"setting": {json.dumps(setting)}, "rows": [\n{lines}\n]}}\n')
+    partial.replace(file)
