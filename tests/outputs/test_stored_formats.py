@@ -1,6 +1,7 @@
 """What each version of the commit records stored opens whole, and format 1 is converted.
 
-Under ``written`` lies what release 0.2 wrote to an object store, with these ids:
+``tests/releases`` has what the released commits stored. Here, under ``written``, lie further
+results of format 1 on an object store, with these ids:
 
 - ``table``: Parquet; 90 and 91, overwritten by 1 and 2, with 3 appended.
 - ``hadoop``: 1, with 2 appended, both in files named ``part-r-00000``.

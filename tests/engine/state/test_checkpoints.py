@@ -7,7 +7,6 @@ import re
 import shutil
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
@@ -20,8 +19,6 @@ from sparkgraph.programs.base import Shape
 from tests.engine.programs import path, smallest_label, smallest_label_in_columns
 from tests.graphs import LocalGraph, by_id, random_graph
 from tests.programs.computations.helpers import CountCalls, Grow, assert_grown
-
-STORED = Path(__file__).parent / "stored" / "version-1"
 
 
 class Killed(BaseException):
@@ -144,24 +141,6 @@ def test_another_or_a_damaged_checkpoint_is_not_used(spark, tmp_path, kill_after
             lambda folder: folder.parent.chmod(0o777),
         ):
             assert not is_used(same, damage)
-
-
-def test_a_checkpoint_of_another_release_is_passed_over_and_left_whole(spark, tmp_path, caplog):
-    def contents(root):
-        return {
-            each.relative_to(root): each.read_bytes() for each in root.rglob("*") if each.is_file()
-        }
-
-    caplog.set_level("INFO", "sparkgraph")
-    [folder] = shutil.copytree(STORED, tmp_path, dirs_exist_ok=True).iterdir()
-    folder.chmod(0o700)
-    with path(spark, 3, blocks=2, checkpoint=tmp_path) as graph:
-        ranks = by_id(sg.pagerank(graph, iterations=3))
-    assert supersteps_run(caplog) == [1, 2, 3]
-    assert f"{folder.name} is not used: another version of sparkgraph" in caplog.text
-    assert contents(tmp_path) == contents(STORED)
-    chain = LocalGraph([(0, 1), (1, 2), (2, 3)])
-    assert ranks == pytest.approx(by_id(sg.pagerank(chain, iterations=3)))
 
 
 def test_rows_differ_by_nulls_and_repeats_but_not_by_order(spark):

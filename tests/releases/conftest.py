@@ -1,0 +1,1 @@
+from tests.outputs.conftest import new_folder, no_grace, quick_folder  # noqa: F401
