@@ -11,6 +11,7 @@ from sparkgraph import requirements
 if TYPE_CHECKING:
     from sparkgraph import gelly as gelly
     from sparkgraph import giraph as giraph
+    from sparkgraph import operators as operators
     from sparkgraph import patterns as patterns
     from sparkgraph import testing as testing
     from sparkgraph.adapters.by_location import read_graph as read_graph
@@ -166,7 +167,7 @@ _EXPORTS = {
     "result": "Result Superstep",
     "settings": "Settings",
 }
-_MODULES = ("gelly", "giraph", "patterns", "testing")
+_MODULES = ("gelly", "giraph", "operators", "patterns", "testing")
 _HOMES = {name: module for module, names in _EXPORTS.items() for name in names.split()}
 
 __all__ = sorted(_HOMES)

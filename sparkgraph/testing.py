@@ -23,6 +23,7 @@ from sparkgraph.in_process.tiny import iterate as _iterate
 from sparkgraph.programs.base import BlockProgram
 from sparkgraph.programs.classes.computations.program import VertexCentric
 from sparkgraph.programs.classes.program import ScatterGather
+from sparkgraph.programs.operators.public.algorithm import Algorithm
 from sparkgraph.result import Result
 from sparkgraph.session.local_frames import local_frame
 from sparkgraph.settings import Settings
@@ -93,13 +94,13 @@ def run(
     blocks: int = 2,
     supersteps: int | None = None,
     max_supersteps: int | None = None,
-) -> Result[dict[Any, Any]]:
+) -> Result[Any]:
     """Run a program in this process, with no JVM, so that breakpoints in it work.
 
     It runs on the engine's own blocks: two by default, to show up code that assumes there is one.
 
     Args:
-        program: A ``ScatterGather``, a ``VertexCentric`` or an ``ArrayProgram``.
+        program: A ``ScatterGather``, a ``VertexCentric``, an ``ArrayProgram`` or an ``Algorithm``.
         edges: As for :func:`graph`. The third entry is ``edge.value`` or ``edge.weight``.
         values: Initial values by id. They take the place of a class program's ``initial``, and an
             ``ArrayProgram`` reads them as :func:`graph` lays them out. For a ``VertexCentric``
@@ -111,6 +112,7 @@ def run(
 
     Returns:
         A result whose ``vertices`` is a dict by id: of values, or of an array program's Rows.
+        For an ``Algorithm``, whose rows need not be vertices, it is a list of Rows.
         A ``VertexCentric``'s ``edges`` are a list of tuples, in the order of their sources.
 
     Example:
@@ -121,8 +123,8 @@ def run(
     require_count("blocks", blocks, least=1, optional=False)
     if not isinstance(program, BlockProgram | ScatterGather | VertexCentric):
         raise ArgumentError(
-            "Only a VertexCentric, a ScatterGather or an ArrayProgram runs without Spark, not "
-            f"{program!r}. Run a Program on sparkgraph.testing.graph(spark, edges)."
+            "Only a VertexCentric, a ScatterGather, an ArrayProgram or an Algorithm runs without "
+            f"Spark, not {program!r}. Run a Program on sparkgraph.testing.graph(spark, edges)."
         )
     rules = program.rules(supersteps=supersteps, max_supersteps=max_supersteps)
     if isinstance(program, ScatterGather):
@@ -133,6 +135,8 @@ def run(
     kernel = program.kernel(tiny.shape(directed))
     steps, progress = _iterate(tiny.supersteps(kernel, blocks), kernel, rules)
     table = steps.finish().table()
+    if isinstance(program, Algorithm):
+        return progress.result(list(map(Row(*table.column_names), *_columns(table))), rules)
     names, *columns = _columns(table)
     row = Row(*table.column_names[1:])
     return progress.result(

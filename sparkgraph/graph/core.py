@@ -211,6 +211,9 @@ class Graph(Reopenable):
     ) -> Result[DataFrame]:
         """Run a ``Program``, an ``ArrayProgram``, a ``ScatterGather`` or a ``VertexCentric``.
 
+        It also runs a ``sparkgraph.operators.Algorithm``, which has no limit by default and takes
+        no ``supersteps``.
+
         Args:
             program: What to compute.
             max_supersteps: Reaching this many unfinished raises ``NotConverged``, which carries
@@ -257,8 +260,8 @@ class Graph(Reopenable):
     def _shape_for(self, program: BaseProgram) -> Shape:
         if not isinstance(program, BaseProgram):
             raise ArgumentError(
-                "program must be a Program, an ArrayProgram, a ScatterGather or a VertexCentric, "
-                f"not {program!r}."
+                "program must be a Program, an ArrayProgram, a ScatterGather, a VertexCentric or "
+                f"a sparkgraph.operators.Algorithm, not {program!r}."
             )
         return Shape(self.vertex_schema, self.edge_schema, self.directed)
 

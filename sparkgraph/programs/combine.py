@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
+from sparkgraph.errors import ArgumentError
 from sparkgraph.values.arrays import DENSE_SHARE, Array
 
 #: Of two messages these pick one, so a tuple of arrays is compared field by field.
@@ -25,6 +26,15 @@ class Messages(NamedTuple):
 
     def select(self, rows: Array | slice) -> Messages:
         return Messages(self.to[rows], tuple(field[rows] for field in self.fields))
+
+
+def require_combiner(combine: object) -> None:
+    """Refuse a function whose result would depend on the order of the messages."""
+    if not isinstance(combine, np.ufunc) or (combine.identity is None and combine not in PICKING):
+        raise ArgumentError(
+            "combine must be np.minimum, np.maximum, or a NumPy ufunc with an identity such as "
+            f"np.add, not {combine!r}."
+        )
 
 
 def combine(ufunc: np.ufunc, messages: Messages, size: int) -> Messages:

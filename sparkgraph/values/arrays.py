@@ -15,6 +15,13 @@ Array = NDArray[Any]
 DENSE_SHARE = 1 / 16
 
 
+def readonly(array: Array) -> Array:
+    """A view through which the array cannot be changed."""
+    view = array.view()
+    view.flags.writeable = False
+    return view
+
+
 def ranges(begins: Array, counts: Array) -> Array:
     """The numbers from each begin on, as many as its count, one range after the other."""
     numbers = np.repeat(begins - (np.cumsum(counts) - counts), counts)

@@ -106,8 +106,8 @@ class Kernel(Demands, ABC):
         """May change the state in place. The batches are in the order of their senders."""
 
     @abstractmethod
-    def finish(self, block: Block, state: State) -> dict[str, pa.Array] | None:
-        """The result's columns after ``id``, or all those of ``schema``.
+    def finish(self, block: Block, state: State) -> dict[str, pa.Array] | pa.Table | None:
+        """The result's columns after ``id``, or all those of ``schema``, or the finished table.
 
         An empty block of a larger graph may give None.
         """

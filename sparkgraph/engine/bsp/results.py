@@ -31,6 +31,8 @@ _USUAL_ROW_BYTES = 32
 def table_of(kernel: Kernel, block: Block, state: State) -> pa.Table | None:
     with during("result"):
         columns = kernel.finish(block, state)
+    if isinstance(columns, pa.Table):
+        return columns
     if columns is not None and kernel.schema is not None:
         return pa.table(columns).cast(pa.schema(arrow_type(kernel.schema)))
     if columns is not None and len(block.starts) == 2:  # A lone block has all ids at hand.

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 from pyspark.sql import DataFrame
-from pyspark.sql.types import StructField
+from pyspark.sql.types import StructType
 
 from sparkgraph.arguments import require_column
 from sparkgraph.engine.blocks.view import View
@@ -28,7 +28,7 @@ from sparkgraph.programs.base import (
     require_functions,
     scatter_arguments,
 )
-from sparkgraph.programs.combine import PICKING
+from sparkgraph.programs.combine import require_combiner
 from sparkgraph.programs.sources import Sources
 from sparkgraph.result import Result
 from sparkgraph.values.conversion import is_plain
@@ -100,13 +100,7 @@ class ArrayProgram(BlockProgram):
         super().__init__(direction, active, aggregators, until)
         require_functions(initial=initial, scatter=scatter, gather=gather)
         require_functions(changed=changed, result=result, optional=True)
-        if not isinstance(combine, np.ufunc) or (
-            combine.identity is None and combine not in PICKING
-        ):
-            raise ArgumentError(
-                "combine must be np.minimum, np.maximum, or a NumPy ufunc with an identity such as "
-                f"np.add, not {combine!r}."
-            )
+        require_combiner(combine)
         for name, aggregator in self.aggregators.items():
             if not isinstance(aggregator, Aggregator) or aggregator.of is None:
                 raise ArgumentError(
@@ -123,8 +117,8 @@ class ArrayProgram(BlockProgram):
         return View(
             self.direction_in(shape),
             shape.directed,
-            _columns(self.vertex_columns, shape.vertices.fields[1:], "vertices"),
-            _columns(self.edge_columns, shape.edges.fields[2:], "edges"),
+            wanted_columns(self.vertex_columns, shape.vertices[1:], "vertices"),
+            wanted_columns(self.edge_columns, shape.edges[2:], "edges"),
             neighbor_ids=True,
         )
 
@@ -146,9 +140,8 @@ def _names(names: Sequence[str]) -> tuple[str, ...]:
     return (names,) if isinstance(names, str) else tuple(names)
 
 
-def _columns(
-    wanted: Sequence[str] | None, fields: list[StructField], owner: str
-) -> tuple[str, ...]:
+def wanted_columns(wanted: Sequence[str] | None, fields: StructType, owner: str) -> tuple[str, ...]:
+    """The columns that a program names, or else all whose values can pass through Python."""
     if wanted is None:
         return tuple(field.name for field in fields if is_plain(field.dataType))
-    return tuple(require_column(name, [f.name for f in fields], owner) for name in _names(wanted))
+    return tuple(require_column(name, fields.names, owner) for name in _names(wanted))

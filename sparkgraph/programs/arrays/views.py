@@ -13,7 +13,7 @@ from sparkgraph.engine.bsp.kernel import Step
 from sparkgraph.errors import ProgramError
 from sparkgraph.programs.arrays.positions import Ids, Origin, Positions, are_confusable, traced
 from sparkgraph.programs.base import Aggregates, UnknownColumn
-from sparkgraph.values.arrays import Array
+from sparkgraph.values.arrays import Array, readonly
 from sparkgraph.values.conversion import is_numeric, to_numpy
 
 Rows = Array | slice
@@ -45,13 +45,9 @@ class _Columns:
         return traced(values, origin) if are_confusable(self._block) else values
 
 
-def _readonly(array: Array) -> Array:
-    view = array.view()
-    view.flags.writeable = False
-    return view
+def as_numpy(block: Block, owner: str, name: str, values: pa.Array) -> Array:
+    """A block's column of the ``owner``, "vertices" or "edges". Null numbers are an error."""
 
-
-def _as_numpy(block: Block, owner: str, name: str, values: pa.Array) -> Array:
     def convert() -> Array:
         entries = values.flatten() if _holds_vectors(values.type) else values
         array = to_numpy(entries)
@@ -64,7 +60,7 @@ def _as_numpy(block: Block, owner: str, name: str, values: pa.Array) -> Array:
             )
         if entries is not values:
             array = array.reshape(len(values), _length(block, owner, name))
-        return _readonly(array)
+        return readonly(array)
 
     if values.null_count and pa.types.is_boolean(values.type):
         values = values.cast(pa.int8())  # NumPy would take these for objects, and None for False.
@@ -121,14 +117,14 @@ class Vertices(_Columns):
         return np.ma.array(positions, mask=given.mask) if np.ma.isMA(given) else positions
 
     def _take(self, values: Array) -> Array:
-        values = _readonly(values) if self._rows is ALL else values[self._rows]
+        values = readonly(values) if self._rows is ALL else values[self._rows]
         return values if self._repeats is None else np.repeat(values, self._repeats, axis=0)
 
     def _readers(self) -> Mapping[str, Callable[[], Any]]:
         block, step, take = self._block, self._step, self._take
 
         def stored(name: str, values: pa.Array) -> Callable[[], Array]:
-            return lambda: take(_as_numpy(block, "vertices", name, values))
+            return lambda: take(as_numpy(block, "vertices", name, values))
 
         def positions() -> Array:
             return block.memo("positions", lambda: np.arange(len(block)) + block.start)
@@ -159,12 +155,12 @@ class Edges(_Columns):
 
     def _neighbors(self) -> Array:
         edges = self._block.edges
-        return _as_numpy(self._block, "mirrors", "id", edges.local_ids)[edges.targets[self._rows]]
+        return as_numpy(self._block, "mirrors", "id", edges.local_ids)[edges.targets[self._rows]]
 
     def _end(self, far: bool) -> Array:
         """The ids that the edges, as they are stored, lead to if ``far``, and else come from."""
         block, backward = self._block, self._block.edges.backward
-        own = np.repeat(_as_numpy(block, "vertices", "id", block.ids)[self._senders], self._counts)
+        own = np.repeat(as_numpy(block, "vertices", "id", block.ids)[self._senders], self._counts)
         flipped = backward if isinstance(backward, bool) else backward[self._rows]
         return np.where(flipped == far, own, self._neighbors())
 
@@ -172,7 +168,7 @@ class Edges(_Columns):
         block = self._block
 
         def stored(name: str, values: pa.Array) -> Callable[[], Array]:
-            return lambda: _as_numpy(block, "edges", name, values)[self._rows]
+            return lambda: as_numpy(block, "edges", name, values)[self._rows]
 
         return {
             "src": lambda: self._traced(self._end(far=False), Ids),

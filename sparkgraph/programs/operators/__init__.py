@@ -1,4 +1,7 @@
-"""The operators on which the built-in algorithms are written. Not a public API."""
+"""The operators on which the built-in algorithms are written.
+
+They check nothing, and may change. Users get them through ``public/``, as ``sparkgraph.operators``.
+"""
 
 from sparkgraph.engine.blocks.block import Adjacency
 from sparkgraph.engine.blocks.chunks import Chunk

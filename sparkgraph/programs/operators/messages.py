@@ -56,7 +56,7 @@ def along_edges(
 @local
 def for_mirrors(block: Subgraph, arrays: Sequence[Array], changed: Array) -> tuple[ByBlock, Array]:
     """For each block, the values of the changed masters that it mirrors; and all those masters."""
-    if len(block.starts) == 2:
+    if block.blocks == 1:
         return {}, changed
     masters, outbox = changed[block.is_master(changed)], {}
     is_changed = np.zeros(block.master_count, bool)
@@ -148,11 +148,11 @@ def address(block: Subgraph, owners: Array, fields: Sequence[Any]) -> tuple[ByBl
 
     A block always sends itself a part, so that it knows the types when nothing comes.
     """
-    if len(block.starts) == 2:
+    if block.blocks == 1:
         return {0: tuple(fields)}, np.arange(len(owners))
-    first, order, _ = group(owners, len(block.starts) - 1, owners)
+    first, order, _ = group(owners, block.blocks, owners)
     numbers = {block.number, *np.flatnonzero(np.diff(first)).tolist()}
-    return {n: _take(tuple(fields), order[first[n] : first[n + 1]]) for n in numbers}, order
+    return {n: take(tuple(fields), order[first[n] : first[n + 1]]) for n in numbers}, order
 
 
 @local
@@ -178,15 +178,15 @@ def solve(
     with threads.allowed(cores):
         positions, *fields = function(*arguments)
     outbox = for_owners(block, positions, fields)
-    nothing = _take(outbox[block.number], np.empty(0, np.intp))
-    return {number: outbox.get(number, nothing) for number in range(len(block.starts) - 1)}
+    nothing = take(outbox[block.number], np.empty(0, np.intp))
+    return {number: outbox.get(number, nothing) for number in range(block.blocks)}
 
 
 @local
 def respond(answer: Callable[..., Any], given: Sequence[Any], requests: ByBlock) -> ByBlock:
     answers, begin, outbox = answer(*given, *concatenated(requests)), 0, {}
     for number, (first, *_) in requests.items():
-        outbox[number] = _take(answers, np.arange(begin, begin := begin + len(first)))
+        outbox[number] = take(answers, np.arange(begin, begin := begin + len(first)))
     return outbox
 
 
@@ -194,7 +194,7 @@ def in_order(order: Array, repeats: Array | None, responses: ByBlock) -> Any:
     """The responses in the order of the requests, each as often as ``repeats`` names it."""
     places = np.empty_like(order)
     places[order] = np.arange(len(order))
-    return _take(concatenated(responses), places if repeats is None else places[repeats])
+    return take(concatenated(responses), places if repeats is None else places[repeats])
 
 
 @local
@@ -209,7 +209,7 @@ def by_key(
 
 
 def entries(block: Subgraph, values: Any, positions: Array) -> Any:
-    return _take(values, positions - block.start)
+    return take(values, positions - block.start)
 
 
 def located(block: Subgraph, missing: int, named: pa.Array) -> Array:
@@ -221,9 +221,10 @@ def reduced(block: Subgraph, ufunc: np.ufunc, positions: Array, values: Array) -
     return np.asarray(reduce(ufunc, rows, [values], block.master_count)[0][rows])
 
 
-def _take(values: Any, rows: Array) -> Any:
+def take(values: Any, rows: Array) -> Any:
+    """Some rows of an array in NumPy or Arrow, or of each in a tuple."""
     if isinstance(values, tuple):
-        return getattr(values, "_make", tuple)(_take(each, rows) for each in values)
+        return getattr(values, "_make", tuple)(take(each, rows) for each in values)
     return values[rows] if isinstance(values, np.ndarray) else values.take(rows)
 
 

@@ -34,7 +34,7 @@ class Operators:
     """
 
     def __init__(self, run: Run) -> None:
-        self._run, self._recorder, layout = run, run.recorder, run.layout
+        self.run, self._recorder, layout = run, run.recorder, run.layout
         self.block: Subgraph = run.block
         #: The masters' positions. Tasks that use nothing of ``block`` need not load it.
         self.masters: Array = run.place.masters
@@ -57,7 +57,7 @@ class Operators:
         a plain number, which is taken as the total.
         """
         known = map(self._recorder.estimate, active)
-        return self._run.end_round(sum(map(messages.count, known)))
+        return self.run.end_round(sum(map(messages.count, known)))
 
     def aggregate(self, merge: Merge | Sequence[Merge], *values: Any) -> Any:
         """Merge a small value of each block, in their order. Several give a tuple.
@@ -65,16 +65,16 @@ class Operators:
         ``merge`` takes two values. It is one function for all, or a function for each.
         """
         merges = merge if isinstance(merge, Sequence) else [merge] * len(values)
-        totals = self._run.aggregate(merges, values)
+        totals = self.run.aggregate(merges, values)
         return totals[0] if len(values) == 1 else totals
 
     def all_reduce(self, merge: Merge, value: Any) -> Any:
         """Like :meth:`aggregate`, but for the blocks: it is lazy, and arrives as exchanges do."""
-        return self._run.all_reduce(merge, value)
+        return self.run.all_reduce(merge, value)
 
     def publish(self, **values: Any) -> None:
         """Give the caller some plain values, as the ``aggregates`` of the run's result."""
-        self._run.publish(values)
+        self.run.publish(values)
 
     def edge_map(self, ufunc: np.ufunc, values: Array, frontier: Array | None = None) -> Array:
         """Send the values of a frontier along its edges, and combine what each vertex gets.
@@ -111,22 +111,22 @@ class Operators:
         outbox = messages.for_masters(block, arrays, changed)
         if self.has_hubs:
             shares = [each[block.hubs] for each in arrays]
-            of_hubs = self._run.all_reduce(partial(messages.combined, ufunc), shares)
+            of_hubs = self.run.all_reduce(partial(messages.combined, ufunc), shares)
         inbox, staying = self.exchange(outbox), messages.masters_and_hubs(block, changed)
         update = messages.update_masters, block, ufunc, arrays, staying, inbox, of_hubs
         return self._delivered(update, arrays, changed)
 
     def send(self, to: Array, *fields: Any) -> tuple[Any, ...]:
         """Send messages to positions. Gives their receivers' rows and their fields."""
-        inbox = self.exchange(messages.for_owners(self._run.place, to, fields))
-        return self._unpacked(inbox, 1 + len(fields), messages.count(to))
+        inbox = self.exchange(messages.for_owners(self.run.place, to, fields))
+        return self.unpacked(inbox, 1 + len(fields), messages.count(to))
 
     def lookup(self, by_row: Any, positions: Array) -> Any:
         """The entries at any positions of an array by row, or of a tuple of such arrays.
 
         It takes two supersteps, as do :meth:`locate`, :meth:`reduce_by_key` and :meth:`request`.
         """
-        place = self._run.place
+        place = self.run.place
         keys, repeats, _ = messages.by_key(None, positions, None)
         return self._ask(place.owners(keys), [keys], messages.entries, [place, by_row], repeats)
 
@@ -138,7 +138,7 @@ class Operators:
 
     def reduce_by_key(self, ufunc: np.ufunc, keys: Array, values: Array) -> Array:
         """Reduce all blocks' values by key, which is a position. Gives the result for each key."""
-        place = self._run.place
+        place = self.run.place
         keys, repeats, ours = messages.by_key(ufunc, keys, values)
         reduced: Array = self._ask(
             place.owners(keys), [keys, ours], messages.reduced, [place, ufunc], repeats
@@ -159,16 +159,16 @@ class Operators:
         """
         inbox, solve = self.exchange({0: parts}), partial(function, **options)
         del parts  # Or the blocks would store what they have sent.
-        outbox = messages.solve(self._run.place, solve, inbox, self._run.cores)
-        return self._unpacked(self.exchange(outbox), results_of(function))
+        outbox = messages.solve(self.run.place, solve, inbox, self.run.cores)
+        return self.unpacked(self.exchange(outbox), results_of(function))
 
     def all_gather(self, *parts: Any) -> tuple[Any, ...]:
         """Give every block the concatenation of all blocks' parts: arrays, or tuples of them."""
-        return self._unpacked(self.exchange(dict.fromkeys(range(self.blocks), parts)), len(parts))
+        return self.unpacked(self.exchange(dict.fromkeys(range(self.blocks), parts)), len(parts))
 
     def exchange(self, outbox: ByBlock) -> ByBlock:
         """Send any value to each of some numbered blocks. Gives the values that came, by sender."""
-        inbox: ByBlock = self._run.exchange(outbox)
+        inbox: ByBlock = self.run.exchange(outbox)
         return inbox
 
     def _ask(
@@ -179,13 +179,14 @@ class Operators:
         given: Sequence[Any],
         repeats: Array | None,
     ) -> Any:
-        outbox, order = messages.address(self._run.place, owners, fields)
+        outbox, order = messages.address(self.run.place, owners, fields)
         requests = self.exchange(outbox)
         del owners, fields, outbox
         responses = self.exchange(messages.respond(answer, given, requests))
         return self._recorder.on_arrival(messages.in_order, order, repeats, responses)
 
-    def _unpacked(self, inbox: ByBlock, count: int, sent: int | None = None) -> tuple[Any, ...]:
+    def unpacked(self, inbox: ByBlock, count: int, sent: int | None = None) -> tuple[Any, ...]:
+        """The ``count`` fields of the tuples that an exchange delivers, each concatenated."""
         on_arrival = self._recorder.on_arrival
         whole = on_arrival(messages.concatenated, inbox)
         return tuple(on_arrival(getitem, whole, n, estimate=sent) for n in range(count))

@@ -42,8 +42,44 @@ class _State:
     result: Columns | None = None
 
 
+class CallKernel(Kernel):
+    """Makes in each block the calls that an algorithm has recorded for a superstep."""
+
+    starts_empty = True
+
+    def needs_block(self, step: Step | None) -> bool:
+        return step is not None and any(BLOCK in call.reads for call in step.totals["calls"])
+
+    def start(self, block: Block) -> Gathered:
+        return Gathered(_State())
+
+    def scatter(self, block: Block, state: _State, step: Step) -> Scattered:
+        outbox, state.outbox = state.outbox, {}
+        return Scattered({number: (block.number, batch) for number, batch in outbox.items()})
+
+    def gather(self, block: Block, state: _State, batches: Sequence[Any], step: Step) -> Gathered:
+        channels, subgraph = Channels(dict(batches), step.totals["totals"]), Subgraph(block)
+        state.variables |= {BLOCK: subgraph, PLACE: subgraph, CHANNELS: channels}
+        with threads.allowed(self.cores if subgraph.blocks == 1 else 1):
+            _run(step.totals["calls"], state.variables, step.totals["kept"])
+        state.outbox, state.result = channels.outbox, channels.result
+        return Gathered(state, int(channels.active), channels.partials)
+
+    @np.errstate(over="ignore")  # The algorithms look for infinite sums themselves.
+    def merge(self, partials: Iterable[Totals]) -> Totals:
+        totals: Totals = {}
+        for partial in partials:
+            for name, (merge, value) in partial.items():
+                totals[name] = merge(totals[name], value) if name in totals else value
+        return totals
+
+    def finish(self, block: Block, state: _State) -> dict[str, pa.Array]:
+        columns = (state.result or {}).items()
+        return {name: from_numpy(c) if isinstance(c, np.ndarray) else c for name, c in columns}
+
+
 @dataclass(eq=False)
-class OperatorProgram(BlockProgram, Kernel):
+class OperatorProgram(BlockProgram, CallKernel):
     """Runs ``algorithm(operators)``: on the driver, or, for a lone block, inside its task.
 
     ``sets`` are the sets of vertices that it looks for in its blocks. The other fields are
@@ -61,8 +97,6 @@ class OperatorProgram(BlockProgram, Kernel):
     spreads_hubs: bool = True
     resumable: bool = True
     sets: Sequence[Sources | None] = ()
-
-    starts_empty = True
 
     def with_vertices(self, vertices: DataFrame) -> BlockProgram:
         """The same on other vertices than the graph's: ``id`` and the view's vertex columns."""
@@ -82,41 +116,23 @@ class OperatorProgram(BlockProgram, Kernel):
             )
 
     def _drive(self, steps: BlockSupersteps, progress: Progress, deadline: float) -> None:
-        with suppress(Pause):
-            run = Run(steps, progress, deadline, self.room, self.cores)
-            run.finish(self.algorithm(Operators(run)))
-            progress.done = progress.converged = True
-            progress.notes = None
+        drive(self.algorithm, steps, progress, deadline, self.room, self.cores)
 
-    def needs_block(self, step: Step | None) -> bool:
-        return step is not None and any(BLOCK in call.reads for call in step.totals["calls"])
 
-    def start(self, block: Block) -> Gathered:
-        return Gathered(_State())
-
-    def scatter(self, block: Block, state: _State, step: Step) -> Scattered:
-        outbox, state.outbox = state.outbox, {}
-        return Scattered({number: (block.number, batch) for number, batch in outbox.items()})
-
-    def gather(self, block: Block, state: _State, batches: Sequence[Any], step: Step) -> Gathered:
-        channels, subgraph = Channels(dict(batches), step.totals["totals"]), Subgraph(block)
-        state.variables |= {BLOCK: subgraph, PLACE: subgraph, CHANNELS: channels}
-        with threads.allowed(self.cores if len(block.starts) == 2 else 1):
-            _run(step.totals["calls"], state.variables, step.totals["kept"])
-        state.outbox, state.result = channels.outbox, channels.result
-        return Gathered(state, int(channels.active), channels.partials)
-
-    @np.errstate(over="ignore")  # The algorithms look for infinite sums themselves.
-    def merge(self, partials: Iterable[Totals]) -> Totals:
-        totals: Totals = {}
-        for partial in partials:
-            for name, (merge, value) in partial.items():
-                totals[name] = merge(totals[name], value) if name in totals else value
-        return totals
-
-    def finish(self, block: Block, state: _State) -> dict[str, pa.Array]:
-        columns = (state.result or {}).items()
-        return {name: from_numpy(c) if isinstance(c, np.ndarray) else c for name, c in columns}
+def drive(
+    algorithm: Callable[[Operators], Any],
+    steps: BlockSupersteps,
+    progress: Progress,
+    deadline: float,
+    room: int = 0,
+    cores: int = 1,
+) -> None:
+    """Call an algorithm, until it returns or pauses at the first round's end after the deadline."""
+    with suppress(Pause):
+        run = Run(steps, progress, deadline, room, cores)
+        run.finish(algorithm(Operators(run)))
+        progress.done = progress.converged = True
+        progress.notes = None
 
 
 def _run(calls: Sequence[Call], variables: dict[int, Any], kept: set[int]) -> None:

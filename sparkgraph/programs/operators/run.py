@@ -12,6 +12,7 @@ from typing import Any
 from sparkgraph.engine import loop
 from sparkgraph.engine.bsp.supersteps import BlockSupersteps
 from sparkgraph.engine.loop import Progress, Totals
+from sparkgraph.errors import ProgramError
 from sparkgraph.programs.operators.lazy import Call, Recorder
 
 Merge = Callable[[Any, Any], Any]
@@ -50,14 +51,22 @@ class Notes:
     aggregates: dict[str, Any] = field(default_factory=dict)
     #: Those of the last superstep, which the blocks get in the next.
     totals: Totals = field(default_factory=dict)
+    #: How many calls each superstep had, which shows if the algorithm takes another course.
+    calls: list[int] = field(default_factory=list)
 
 
 class Pause(BaseException):
     """Leaves an algorithm at the end of a round. No ``except Exception`` must catch this."""
 
 
+class LimitReached(BaseException):
+    """Leaves an algorithm that has not finished within its limit of supersteps."""
+
+
 class Run:
     """One call of an algorithm. It skips the supersteps in ``progress``, and adds to them."""
+
+    limit: int | None = None
 
     def __init__(
         self, steps: BlockSupersteps, progress: Progress, deadline: float, room: int, cores: int
@@ -118,10 +127,19 @@ class Run:
     def _superstep(self, calls: list[Call], kept: set[int], last: bool) -> None:
         ends_round, self._ends_round, self._count = self._ends_round, False, self._count + 1
         if self._count <= self._skipped:
+            if last or len(calls) != self._notes.calls[self._count - 1]:
+                raise ProgramError(
+                    "The algorithm was called again to resume its run, and took another course in "
+                    f"superstep {self._count}. Steer it only by its arguments, g.aggregate and "
+                    "g.iterate: not by the time, unseeded random numbers or global state."
+                )
             return
+        self._notes.calls.append(len(calls))
         work = {"calls": calls, "kept": kept, "totals": self._notes.totals}
         history, started = self._progress.history, time.monotonic()
         active, self._notes.totals = loop.advance(self._steps, self._progress, work, last)
         if history and not (ends_round or last):
             active = history[-1].changed
         loop.record(self._progress, active, started)
+        if self._count == self.limit and not last:
+            raise LimitReached

@@ -12,7 +12,7 @@ import pyarrow as pa
 from scipy import sparse
 
 from sparkgraph.engine.blocks.block import Adjacency, Block, Hubs
-from sparkgraph.values.arrays import Array, distinct, group, offsets, ranges
+from sparkgraph.values.arrays import Array, distinct, group, offsets, ranges, readonly
 
 
 class Subgraph:
@@ -28,9 +28,10 @@ class Subgraph:
     """
 
     def __init__(self, block: Block) -> None:
-        self._block, self.memo = block, block.memo
+        self.stored, self.memo = block, block.memo
         self.number, self.starts, self.bounds = block.number, block.starts, block.bounds
         self.start, self.vertex_count = block.start, block.vertex_count
+        self.blocks = len(block.starts) - 1
         self.ids, self.columns, self.master_count = block.ids, block.columns, len(block)
         self.in_degree, self.out_degree = block.in_degree, block.out_degree
 
@@ -42,30 +43,38 @@ class Subgraph:
     @property
     def positions(self) -> Array:
         """The position of each local index. It must not be changed."""
-        positions = self._block.edges.positions.view()
-        positions.flags.writeable = False
-        return positions
+        return readonly(self.stored.edges.positions)
+
+    @property
+    def src(self) -> Array:
+        """The position that each edge leaves."""
+        return np.repeat(self.positions, np.diff(self.edges.first))
+
+    @property
+    def dst(self) -> Array:
+        """The position that each edge enters."""
+        return np.asarray(self.positions[self.edges.targets])
 
     @property
     def size(self) -> int:
         """How many local indices there are."""
-        return len(self._block.edges.positions)
+        return len(self.stored.edges.positions)
 
     @cached_property
     def own(self) -> slice:
         """The masters' local indices."""
-        return slice(first := self._block.first_master, first + self.master_count)
+        return slice(first := self.stored.first_master, first + self.master_count)
 
     @property
     def hubs(self) -> Array:
         """The hubs' local indices, in an order that all blocks share."""
-        hubs = self._block.edges.hubs
+        hubs = self.stored.edges.hubs
         return np.empty(0, np.intp) if hubs is None else hubs.local_indices
 
     @cached_property
     def edges(self) -> Adjacency:
         """The block's edges, with a row for each local index. Only masters and hubs have any."""
-        edges, own = copy.copy(self._block.edges), self.own
+        edges, own = copy.copy(self.stored.edges), self.own
         edges.first = np.pad(edges.first, (own.start, self.size - own.stop), "edge")
         return edges if edges.hubs is None else _with_hubs(edges, edges.hubs)
 
