@@ -9,7 +9,7 @@ from typing import Any
 
 from pyspark.sql import SparkSession
 
-from sparkgraph.adapters.locations import is_store, resolve
+from sparkgraph.adapters.locations import resolve, store_of
 from sparkgraph.errors import ArgumentError
 from sparkgraph.graph import Graph
 from sparkgraph.io import read as reading
@@ -59,7 +59,7 @@ def read_graph(
     inputs = {role: _listed(each) for role, each in given.items() if each is not None}
     # A vertex's row in a store holds its edges too, and they must not count twice.
     tables = [
-        each for each in inputs.get("vertices", ()) if isinstance(each, str) and is_store(each)
+        each for each in inputs.get("vertices", ()) if isinstance(each, str) and store_of(each)
     ]
     if tables and inputs.get("edges"):
         inputs["edges"] = [e for e in inputs["edges"] if not (isinstance(e, str) and e in tables)]
@@ -78,28 +78,24 @@ def write(
     The outputs are checked before any work. What they held stays until the new data is complete,
     so an output may also be the input, and a write that fails changes nothing.
 
-    Parameters
-    ----------
-    data
-        A DataFrame, such as an algorithm's result, or a graph. Each output takes a graph's
-        vertices or its edges.
-    outputs
-        Locations or output formats, or lists of them. A location's extension or scheme chooses its
-        format, as on the command line: ``"ranks.parquet"``, ``"delta:/lake/ranks"``,
-        ``"table:ranks"``. Files can share a commit, even on different storage. A table cannot.
-    mode
-        What to do if an output exists: ``"error"``, ``"overwrite"``, ``"append"`` or ``"ignore"``.
-    options
-        Go to the format of each location, such as ``partition_by``, ``of`` or ``compression``.
+    Args:
+        data: A DataFrame, such as an algorithm's result, or a graph. Each output takes a graph's
+            vertices or its edges.
+        outputs: Locations or output formats, or lists of them. A location's extension or scheme
+            chooses its format, as on the command line: ``"ranks.parquet"``,
+            ``"delta:/lake/ranks"``, ``"table:ranks"``. Files can share a commit, even on different
+            storage. A table cannot.
+        mode: What to do if an output exists: ``"error"``, ``"overwrite"``, ``"append"`` or
+            ``"ignore"``.
+        options: Go to the format of each location, such as ``partition_by``, ``of`` or
+            ``compression``.
 
-    Returns
-    -------
-    True, or False if ``"ignore"`` left the outputs as they were.
+    Returns:
+        True, or False if ``"ignore"`` left the outputs as they were.
 
-    Examples
-    --------
-    >>> sg.write(sg.pagerank(graph), "ranks.parquet", mode="overwrite")
-    True
+    Example:
+        >>> sg.write(sg.pagerank(graph), "ranks.parquet", mode="overwrite")
+        True
     """
     listed = [output for each in outputs for output in _listed(each)]
     if options and not (listed and all(isinstance(each, str) for each in listed)):

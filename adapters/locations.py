@@ -5,12 +5,13 @@ Importing this loads no format, and no part of Spark.
 
 from __future__ import annotations
 
-import importlib
 import inspect
 import os
+import pkgutil
 import re
 from typing import Any, NamedTuple
 
+from sparkgraph.adapters.parameter_types import accepted_types
 from sparkgraph.arguments import require_choice
 from sparkgraph.errors import ArgumentError
 
@@ -77,6 +78,7 @@ _EXTENSION = re.compile(r"(\.\w+?)(\.(?:gz|bz2|zst|lz4|snappy|deflate))?/*$")
 
 
 def names(role: str) -> list[str]:
+    """The names of the formats that can be used for the edges, the vertices or the output."""
     return [name for name, row in FORMATS.items() if getattr(row, role)]
 
 
@@ -124,15 +126,14 @@ def format_for(role: str, location: str | os.PathLike[str], **options: Any) -> A
 def resolve(role: str, location: str) -> tuple[Any, str | int]:
     """The class that a location chooses, loaded, and its first argument."""
     reference, location = choose(role, location, None)
-    module, _, name = reference.partition(":")
-    kind = getattr(importlib.import_module(module), name)
+    kind = pkgutil.resolve_name(reference)
     return kind, first_argument(kind, location)
 
 
 def first_argument(kind: Any, location: str) -> str | int:
     """A location as a format's class takes it. That of a generator is its number of vertices."""
     first = next(iter(inspect.signature(kind).parameters.values()), None)
-    if first is None or first.annotation not in (int, "int"):
+    if first is None or accepted_types(kind, first) != {int}:
         return location
     try:
         return int(location)
@@ -140,10 +141,11 @@ def first_argument(kind: Any, location: str) -> str | int:
         raise ArgumentError(f"{first.name} must be a whole number, not {location!r}.") from None
 
 
-def is_store(location: str) -> bool:
-    """Whether it is a table of a store, in which a vertex's row holds its edges too."""
-    marks = (mark for row in FORMATS.values() for mark in row.marks.split())
-    return any(mark.endswith("://") and location.startswith(mark) for mark in marks)
+def store_of(location: str | None) -> str | None:
+    """``"hbase"`` or ``"accumulo"`` if a location is a table of that store, and else None."""
+    scheme = "".join((location or "").partition("://")[:2])
+    owners = (name for name, row in FORMATS.items() if scheme in row.marks.split())
+    return next(owners, None) if scheme.endswith("://") else None
 
 
 def _by_extension(role: str, location: str) -> str:

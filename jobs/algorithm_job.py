@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import re
 from argparse import Namespace
-from typing import Any
+from typing import Any, NamedTuple
 
-from pyspark.sql import SparkSession
 from pyspark.sql import functions as F
 from pyspark.sql.types import IntegralType, StringType
 
@@ -14,38 +13,34 @@ from sparkgraph.arguments import match_column
 from sparkgraph.errors import ArgumentError
 from sparkgraph.graph import Graph
 from sparkgraph.io.read import read_graph
-from sparkgraph.jobs.algorithm_flags import FLAGS
-from sparkgraph.jobs.algorithms import Algorithm, algorithm
+from sparkgraph.jobs.algorithms import algorithm
+from sparkgraph.jobs.algorithms.options import Algorithm, EarlierOutput, Option, VertexIds
 from sparkgraph.jobs.compositions import with_edges
 from sparkgraph.jobs.earlier import read_result, report_left_out
 from sparkgraph.jobs.job import Job
 from sparkgraph.jobs.keywords import Call, distribute
 from sparkgraph.jobs.messages import counted, say
 from sparkgraph.jobs.place import Place
-from sparkgraph.jobs.result_columns import result_schema
-from sparkgraph.jobs.shared_options import apply_input_flags, output_places, settings_call
+from sparkgraph.jobs.shared_options import apply_input_flags, delivery, output_places, settings_call
 from sparkgraph.jobs.user_code import is_computation, load, load_algorithm, load_helpers
 from sparkgraph.patterns.motif import motifs
 
-#: The flags that name an earlier command's output.
-RESULTS = ("previous", "ids_from", "communities", "labels")
-
 
 def plan(options: Namespace) -> Job:
-    """Everything that can be checked without Spark is checked here."""
-    row = algorithm(options.command)
+    """Build an algorithm's job from its options, and check all that can be without Spark."""
+    declared = algorithm(options.command)
     edges = [Place("edges", each, options.edges_format) for each in options.edges]
     vertices = [Place("vertices", each, options.vertices_format) for each in options.vertices]
     outputs, settings = output_places(options), settings_call(options)
     assembly = Call("graph", _assembly)
-    function = Call("algorithm", load_algorithm(row.function), leading=1)
+    function = Call("algorithm", load_algorithm(declared.function), leading=1)
     apply_input_flags(options, edges, vertices)
-    _apply_algorithm_flags(options, function)
+    given = _apply_options(declared, options, function)
     distribute(options.set, [edges + vertices, [assembly], [function], [settings], outputs])
     function.require_complete(options.command)
-    if is_computation(load(row.function)):
+    if is_computation(load(declared.function)):
         function.keywords |= load_helpers(function.keywords)
-    if options.pattern is not None and not motifs(options.pattern, directed=True)[0].columns:
+    if "pattern" in options and not motifs(options.pattern, directed=True)[0].columns:
         raise ArgumentError("--pattern is empty. Give one such as '(a)-[e]->(b)'.")
     if weight := function.keywords.get("weight"):
         for each in (place for place in edges if "types" in place.parameters):
@@ -58,75 +53,79 @@ def plan(options: Namespace) -> Job:
         **assembly(),
     }
 
-    def read(spark: SparkSession) -> Graph:
-        return read_graph(spark, report=say, **arguments)
-
     def compute(graph: Graph) -> Any:
-        if options.where is None:
-            return _compute(graph, function, row, options)
-        if options.command == "find":
-            return _compute(graph, function, row, options, where=options.where)
+        if options.where is None or declared.filters_matches:
+            return _compute(graph, function, declared, given)
         with with_edges(graph, options.where) as filtered:
             say(f"{counted(filtered.edge_count, 'edge meets', 'edges meet')} the condition.")
-            return _compute(filtered, function, row, options)
+            return _compute(filtered, function, declared, given)
 
-    built = [each.build() for each in outputs]
-    is_partitioned = any(getattr(each, "partition_by", None) for each in built)
     return Job(
-        read,
+        lambda spark: read_graph(spark, report=say, **arguments),
         compute,
-        built,
-        options.output,
-        options.mode or "error",
-        row.order,
-        per_vertex=row.per_vertex,
-        columns=result_schema(options.command, always=is_partitioned),
+        delivery(options, outputs, declared.order, declared.per_vertex, declared.columns),
     )
 
 
 def _assembly(*, missing: str | None = None) -> dict[str, Any]:
-    """What ``--set`` can say to ``read_graph``."""
+    """The arguments of ``read_graph`` that ``--set`` can give, with the prefix ``graph.``."""
     return {"missing": missing}
 
 
-def _apply_algorithm_flags(options: Namespace, function: Call) -> None:
-    for flag in FLAGS:
-        if (value := getattr(options, flag)) is not None:
-            key = next((k for k in (flag, f"{flag}s") if k in function.parameters), None)
-            if key is None:
-                raise ArgumentError(f"{options.command} has no parameter for --{flag}.")
-            if flag in RESULTS:
-                value = Place("vertices", value, options.result_format)
-            function.keywords[key] = value
+class _Given(NamedTuple):
+    """An option on the command line, and the parameter that it goes to."""
+
+    option: Option
+    parameter: str
+    value: Any
 
 
-def _compute(graph: Graph, function: Call, row: Algorithm, options: Namespace, **more: str) -> Any:
-    for flag in ("source", "target", "landmark"):
-        if texts := getattr(options, flag):
-            ids, one = [vertex_id(graph, text, flag) for text in texts], flag in function.parameters
-            function.keywords[flag if one else f"{flag}s"] = (
-                ids[0] if one and len(ids) == 1 else ids
-            )
-    for flag in RESULTS:
-        if getattr(options, flag):
-            place = function.keywords[flag]
-            function.keywords[flag] = read_result(graph.spark, graph.id_type, place, row.reads)
+def _apply_options(declared: Algorithm, options: Namespace, function: Call) -> list[_Given]:
+    """Hand the command's own options to its function, and list them."""
+    given = []
+    for option in declared.options:
+        if (value := getattr(options, option.name)) is None:
+            continue
+        key = next((k for k in (option.name, f"{option.name}s") if k in function.parameters), None)
+        if key is None:
+            raise ArgumentError(f"{options.command} has no parameter for {option.flag}.")
+        if isinstance(option, EarlierOutput):
+            value = Place("vertices", value, options.result_format)
+        function.keywords[key] = value
+        given.append(_Given(option, key, value))
+    if declared.filters_matches and options.where is not None:
+        function.keywords["where"] = options.where
+    return given
+
+
+def _compute(graph: Graph, function: Call, declared: Algorithm, given: list[_Given]) -> Any:
+    """Call the function, after reading those options that depend on the type of the ids."""
+    for option, key, value in given:
+        if isinstance(option, VertexIds):
+            ids = [vertex_id(graph, text, option.name) for text in value]
+            function.keywords[key] = ids[0] if key == option.name and len(ids) == 1 else ids
+        elif isinstance(option, EarlierOutput):
+            function.keywords[key] = read_result(graph.spark, graph.id_type, value, option.columns)
     if "weight" in function.parameters:
-        columns = graph.edge_columns[2:]
-        usual = row.weights or [function.parameters["weight"].default]
-        default = next(filter(None, (match_column(name, columns) for name in usual)), None)
-        if weight := function.keywords.get("weight", default):
-            say(f"Weights: the column {weight}.")
-        else:
-            others = f" --weight could name: {', '.join(columns)}." if columns else ""
-            say(f"Weights: none.{others}")
-    function.keywords |= more
+        _report_weights(graph, function, declared)
     result = function(graph)
-    if row.leaves_out and (location := getattr(options, row.leaves_out)):
-        report_left_out(function.keywords[row.leaves_out], result, location)
-    elif options.previous:
-        say(f"The graph is added to the records of {options.previous}, which all stay.")
+    for option, key, value in given:
+        if isinstance(option, EarlierOutput) and option.leaves_out:
+            report_left_out(function.keywords[key], result, value.location)
+        elif key == "previous":
+            say(f"The graph is added to the records of {value.location}, which all stay.")
     return result
+
+
+def _report_weights(graph: Graph, function: Call, declared: Algorithm) -> None:
+    columns = graph.edge_columns[2:]
+    usual = declared.weights or [function.parameters["weight"].default]
+    default = next(filter(None, (match_column(name, columns) for name in usual)), None)
+    if weight := function.keywords.get("weight", default):
+        say(f"Weights: the column {weight}.")
+    else:
+        others = f" --weight could name: {', '.join(columns)}." if columns else ""
+        say(f"Weights: none.{others}")
 
 
 def vertex_id(graph: Graph, text: str, role: str = "source") -> Any:

@@ -7,8 +7,8 @@ import argparse
 from sparkgraph import __version__
 from sparkgraph.adapters import locations
 from sparkgraph.jobs import giraph_arguments
-from sparkgraph.jobs.algorithm_flags import FLAGS
-from sparkgraph.jobs.algorithms import ALGORITHMS, Algorithm, algorithm
+from sparkgraph.jobs.algorithms import ALGORITHMS, algorithm
+from sparkgraph.jobs.algorithms.options import Algorithm, EarlierOutput
 from sparkgraph.jobs.parser import Once, Parser
 from sparkgraph.jobs.record_arguments import RECORD_COMMANDS
 from sparkgraph.jobs.shared_arguments import (
@@ -36,35 +36,43 @@ sparkgraph COMMAND --help lists a command's options."""
 
 
 def parse(words: list[str]) -> argparse.Namespace:
-    """The options. ``style`` is ``"algorithm"``, ``"records"``, ``"recover"`` or ``"giraph"``."""
+    """The options. ``style`` is ``"algorithm"``, ``"records"``, ``"recover"`` or ``"giraph"``.
+
+    For the first two, ``plan`` names what makes a job of the options, and ``earlier`` lists those
+    that hold the location of an earlier output.
+    """
     if giraph_arguments.matches(words):
         return giraph_arguments.parse(words)
     top = Parser(prog="sparkgraph", description=_DESCRIPTION, epilog=_EPILOG)
     top.add_argument("--version", action="version", version=f"sparkgraph {__version__}")
     commands = top.add_subparsers(dest="command", metavar="COMMAND", title="commands")
+
+    def add(name: str, summary: str, plan: str | None = None) -> Parser:
+        parser = commands.add_parser(name, help=summary, description=summary)
+        parser.set_defaults(plan=plan, earlier=[])
+        return parser
+
     own = [word for word in words[:1] if ":" in word]
     for name in [*ALGORITHMS, *own]:
-        row = algorithm(name)
-        _add_job(commands.add_parser(name, help=row.summary, description=row.summary), row)
-    for name, (summary, add_options) in RECORD_COMMANDS.items():
-        add_options(commands.add_parser(name, help=summary, description=summary))
-    summary = "finish or undo the commit of a job that was killed"
-    _add_recover(commands.add_parser("recover", help=summary, description=summary))
+        declared = algorithm(name)
+        _add_algorithm(add(name, declared.summary, "sparkgraph.jobs.algorithm_job:plan"), declared)
+    for name, command in RECORD_COMMANDS.items():
+        command.add_options(add(name, command.summary, command.plan))
+    _add_recover(add("recover", "finish or undo the commit of a job that was killed"))
     options, unknown = top.parse_known_args(words or ["--help"])
     chosen = commands.choices.get(options.command, top)
     if unknown or options.command is None:
         chosen.error(f"{chosen.prog} takes no {' '.join(unknown)}")
     if options.style in ("algorithm", "records"):
         _check_locations(chosen, options)
-    if options.command == "stable-ids" and not (options.previous or options.ids_from):
-        chosen.error(
-            "give --previous if the edges are only the new ones, or --ids-from if they are all"
-        )
+    if options.style == "algorithm" and (mistake := algorithm(options.command).check(options)):
+        chosen.error(mistake)
     return options
 
 
-def _add_job(command: Parser, row: Algorithm) -> None:
-    command.set_defaults(style="algorithm", result_format=None, **dict.fromkeys(FLAGS))
+def _add_algorithm(command: Parser, declared: Algorithm) -> None:
+    earlier = [each.name for each in declared.options if isinstance(each, EarlierOutput)]
+    command.set_defaults(style="algorithm", earlier=earlier)
     command.usage = "%(prog)s --edges LOCATION [--output LOCATION] [OPTION ...]"
     add = command.add_argument_group("input").add_argument
     add("--edges", help=LOCATIONS, **several("LOCATION"))
@@ -78,15 +86,14 @@ def _add_job(command: Parser, row: Algorithm) -> None:
         metavar="SQL",
         action=Once,
         help="use only the edges that meet this condition"
-        + "; or, with its names, the matches" * ("pattern!" in row.flags),
+        + "; or, with its names, the matches" * declared.filters_matches,
     )
     add("--undirected", action="store_true", help="follow each edge both ways")
     add_text_options(add)
     add = command.add_argument_group("algorithm").add_argument
-    for flag in row.flags:
-        name = flag.removesuffix("!")
-        add(f"--{name.replace('_', '-')}", required=name != flag, **FLAGS[name])
-    if row.reads:
+    for option in declared.options:
+        add(option.flag, help=option.help, required=option.required, **option.for_argparse())
+    if earlier:
         add("--result-format", metavar="NAME", help="of that earlier output, as for vertices")
     add_output(command)
     add_settings(command)

@@ -2,63 +2,54 @@
 
 from __future__ import annotations
 
-import functools
+import pkgutil
 from argparse import Namespace
-from collections.abc import Callable
-from typing import Any
 
-from pyspark.sql import SparkSession
-
-from sparkgraph.adapters.locations import FLAGS
+from sparkgraph.adapters.locations import FLAGS, store_of
 from sparkgraph.errors import ArgumentError
 from sparkgraph.io.recovery import recover
-from sparkgraph.jobs import algorithm_job, doctor_job, giraph_job, record_jobs, stores
+from sparkgraph.jobs import doctor_job, giraph_job, stores
 from sparkgraph.jobs.messages import say
-from sparkgraph.jobs.resolve_job import Resolve
 from sparkgraph.jobs.session import session
-
-#: The commands that are no algorithm on a graph.
-_PLANS: dict[str, Callable[[Namespace], Any]] = {
-    "cluster-changes": record_jobs.plan_changes,
-    "link-records": record_jobs.plan_links,
-    "resolve": Resolve.of,
-}
-_EARLIER = (*algorithm_job.RESULTS, "old")
 
 
 def run(options: Namespace, *, debug: bool) -> bool:
-    """False means that the command has itself reported a failure."""
+    """Run a parsed command. False means that it failed, and has already reported why."""
     if options.style == "doctor":
         return doctor_job.run(options, debug=debug)
-    work: Callable[[SparkSession], None]
-    catalog = False
     if options.style == "recover":
-        work = functools.partial(_recover, options)
-        if options.location.startswith(("table:", "delta:")):
-            raise ArgumentError(
-                "A table commits through its catalog or its log, and needs no recovery."
-            )
-        if not (options.lease or 0) >= 0:
-            raise ArgumentError(f"--lease must be 0 or more seconds, not {options.lease:g}.")
-        if stores.adapter(options.location):
-            say(f"{options.location}: {stores.recover(options)}")
-            return True
-        if options.set:
-            raise ArgumentError("--set is for tables. Files are recovered without options.")
-    elif options.style == "giraph":
-        work = giraph_job.plan(options).run
+        _recover(options, debug=debug)
+        return True
+    if options.style == "giraph":
+        job, catalog = giraph_job.plan(options), False
     else:
         stores.prepare(options)
-        work = _PLANS.get(options.command, algorithm_job.plan)(options).run
-        locations = [*options.edges, *options.vertices, options.output or ""]
-        locations += [getattr(options, name, None) or "" for name in _EARLIER]
-        named = [getattr(options, f"{role}_format", None) for role in (*FLAGS, "result")]
-        catalog = "table" in named or any(each.startswith("table:") for each in locations)
+        job, catalog = pkgutil.resolve_name(options.plan)(options), _names_a_table(options)
     with session(options.command, catalog=catalog, debug=debug) as spark:
-        work(spark)
+        job.run(spark)
     return True
 
 
-def _recover(options: Namespace, spark: SparkSession) -> None:
+def _names_a_table(options: Namespace) -> bool:
+    """Whether any input or output is a table of Spark's catalog."""
+    locations = [*options.edges, *options.vertices, options.output]
+    locations += [getattr(options, name) for name in options.earlier]
+    formats = [getattr(options, f"{role}_format", None) for role in (*FLAGS, "result")]
+    return "table" in formats or any(each.startswith("table:") for each in locations if each)
+
+
+def _recover(options: Namespace, *, debug: bool) -> None:
+    if options.location.startswith(("table:", "delta:")):
+        raise ArgumentError(
+            "A table commits through its catalog or its log, and needs no recovery."
+        )
+    if not (options.lease or 0) >= 0:
+        raise ArgumentError(f"--lease must be 0 or more seconds, not {options.lease:g}.")
     lease = {} if options.lease is None else {"lease": options.lease}
-    say(f"{options.location}: {recover(spark, options.location, **lease)}")
+    if store_of(options.location):
+        say(f"{options.location}: {stores.recover(options, **lease)}")
+        return
+    if options.set:
+        raise ArgumentError("--set is for tables. Files are recovered without options.")
+    with session("recover", catalog=False, debug=debug) as spark:
+        say(f"{options.location}: {recover(spark, options.location, **lease)}")

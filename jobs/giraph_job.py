@@ -14,6 +14,7 @@ from sparkgraph.io.inputs import InputFormat
 from sparkgraph.io.output import OutputFormat
 from sparkgraph.io.wrappers import Filtered
 from sparkgraph.jobs import giraph_own_code
+from sparkgraph.jobs.delivery import Delivery
 from sparkgraph.jobs.giraph_arguments import CLASS_KEYS, HELPERS, example_named
 from sparkgraph.jobs.giraph_examples import EXAMPLES
 from sparkgraph.jobs.giraph_examples.base import Example, Setup
@@ -36,7 +37,7 @@ LIST_EDGES = (
 
 
 def plan(options: Namespace) -> Job:
-    """Everything that can be checked without Spark is checked here."""
+    """Build the job from Giraph's options, and check all that can be without Spark."""
     example = EXAMPLES.get(example_named(options.command) or "")
     conf = _configuration(options, example)
     workers = options.w or 1
@@ -58,11 +59,11 @@ def plan(options: Namespace) -> Job:
     conf.require_all_read()
     report = (lambda _: None) if options.q else say
     loader = Loader(vertices, edges, work.default, work.columns, create_sources, settings, report)
-    return Job(loader.read, work.run, outputs, path, report=report)
+    return Job(loader.read, work.run, Delivery(outputs, path, report=report))
 
 
 def _configuration(options: Namespace, example: Example | None) -> Tracked:
-    """The keys, with those marked as read that are honoured without anything being done."""
+    """Giraph's configuration keys. Those that need no action here are marked as read."""
     flags = {"giraph.vertex.output.subdir": options.vsd, "giraph.edge.output.subdir": options.esd}
     types = dict(zip(TYPE_KEYS, example.writables if example else (), strict=False))
     conf = Tracked(types | dict(options.conf) | {k: v for k, v in flags.items() if v})
@@ -156,13 +157,13 @@ def _output(kind: str, name: str, path: str | None, conf: Tracked) -> OutputForm
 
 
 def _checkpoint(conf: Tracked) -> str | None:
-    """The engine chooses when to save, so all that counts of the frequency is whether it is 0."""
+    """The checkpoint directory, or None. The engine chooses when to save, unless told never to."""
     directory = setting(conf, "giraph.checkpointDirectory", str)
     return directory if directory and setting(conf, "giraph.checkpointFrequency", int, 1) else None
 
 
 def _limit(text: str) -> int | None:
-    """Giraph takes its default, 1, for no limit."""
+    """Parse the most supersteps to run. Giraph takes its default, 1, for no limit."""
     if int(text) < 0:
         raise ValueError("it is less than 0")
     return None if int(text) == 1 else int(text)

@@ -5,24 +5,27 @@ from __future__ import annotations
 import ast
 import inspect
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from decimal import Decimal
 from typing import Any
 
+from sparkgraph.adapters.giraph_keys import boolean
+from sparkgraph.adapters.parameter_types import accepted_types
 from sparkgraph.errors import ArgumentError
 from sparkgraph.jobs.parser import number
 
-_TRUTH = {"true": True, "false": False}
 _NUMBER = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?(e-?[0-9]+)?")
 _NAMED = (inspect.Parameter.KEYWORD_ONLY, inspect.Parameter.POSITIONAL_OR_KEYWORD)
 
 
 @dataclass
 class Call:
-    """A call that is being put together. ``scope`` is the prefix that addresses it alone.
+    """A call of a function or a format's class, whose keyword arguments are still being gathered.
 
-    The first ``leading`` parameters are not the user's to set: a location, or the graph.
+    ``scope`` is the prefix, such as ``edges``, with which ``--set`` addresses this call alone. The
+    first ``leading`` parameters are not the user's to set: a location, or the graph.
     """
 
     scope: str
@@ -34,14 +37,17 @@ class Call:
         own = list(inspect.signature(self.function).parameters.values())
         self.is_open = any(p.kind is p.VAR_KEYWORD for p in own)
         self.parameters = {p.name: p for p in own[self.leading :] if p.kind in _NAMED}
+        self._owners = dict.fromkeys(self.parameters, self.function)
         for base in getattr(self.function, "__mro__", ())[1:-1] if self.is_open else ():
             inherited = inspect.signature(base).parameters.values()
             for parameter in (p for p in inherited if p.kind is p.KEYWORD_ONLY):
                 self.parameters.setdefault(parameter.name, parameter)
+                self._owners.setdefault(parameter.name, base)
 
     def set(self, key: str, text: str) -> None:
         known = self.parameters.get(key)
-        self.keywords[key] = convert(key, text, known) if known else guess(text)
+        types = accepted_types(self._owners[key], known) if known else set()
+        self.keywords[key] = convert(key, text, types)
 
     def takes(self, key: str) -> bool:
         return key in self.parameters or self.is_open
@@ -74,40 +80,41 @@ def distribute(assignments: Iterable[tuple[str, str]], groups: Sequence[Sequence
             call.set(key, text)
 
 
-def convert(key: str, text: str, parameter: inspect.Parameter) -> Any:
-    """The text as the narrowest type that the parameter's annotation, or its default, allows."""
-    hint = parameter.annotation
-    if hint is parameter.empty and parameter.default not in (None, parameter.empty):
-        hint = type(parameter.default)
-    spelt = hint if isinstance(hint, str) else inspect.formatannotation(hint)
-    kinds = set(re.findall(r"\w+", re.sub(r"(?<!Optional)(?<!Union)\[.*\]", "", spelt)))
-    readers = [reader for names, reader in _READERS if kinds & names]
-    if not readers and not kinds & {"str", "Literal"}:  # An alias, Any, or no annotation at all.
+def convert(key: str, text: str, types: Collection[Any]) -> Any:
+    """The text as the narrowest of these types that it fits. With none to parse, it is guessed."""
+    parsers = [parser for kind, parser in _PARSERS.items() if kind in types]
+    if not parsers and str not in types:
         return guess(text)
-    for reader in readers:
-        with suppress(KeyError, ValueError, SyntaxError, TypeError):
-            return reader(text)
-    if kinds & {"str", "Literal"}:
+    if str in types and float not in types and _is_odd_integer(text):  # A position, or a name.
+        return text
+    for parse, _ in parsers:
+        with suppress(ValueError, SyntaxError, TypeError):
+            return parse(text)
+    if str in types:
         return _text(text)
-    wanted = " or ".join(sorted({_WANTED[reader] for reader in readers}))
+    wanted = " or ".join(sorted({description for _, description in parsers}))
     raise ArgumentError(f"{key} must be {wanted}, not {text!r}.")
+
+
+def _is_odd_integer(text: str) -> bool:
+    """Whether ``int`` takes it but would write it otherwise: ``007`` and ``2024_01`` are names."""
+    try:
+        return str(int(text)) != text
+    except ValueError:
+        return False
 
 
 def guess(text: str) -> Any:
     """A truth value, a number or a collection if the text is written as one. ``007`` is text."""
     with suppress(ValueError, SyntaxError, TypeError):
-        if text.lower() in _TRUTH:
-            return _truth(text)
+        if text.lower() in ("true", "false"):
+            return boolean(text)
         return ast.literal_eval(text) if _NUMBER.fullmatch(text) else _collection(text)
     return _text(text)
 
 
 def _text(text: str) -> str:
     return "\t" if text == "\\t" else text
-
-
-def _truth(text: str) -> bool:
-    return _TRUTH[text.lower()]
 
 
 def _collection(text: str) -> Any:
@@ -117,23 +124,20 @@ def _collection(text: str) -> Any:
     return value
 
 
-_READERS: list[tuple[set[str], Callable[[str], Any]]] = [
-    ({"bool"}, _truth),
-    ({"int"}, int),
-    ({"Decimal"}, number),
-    ({"float"}, float),
-    ({"Mapping", "dict", "Sequence", "list"}, _collection),
-]
-_WANTED: dict[Callable[[str], Any], str] = {
-    _truth: "true or false",
-    int: "a whole number",
-    number: "a number",
-    float: "a number",
-    _collection: "written as ['a', 'b'] or {'a': 'b'}",
+#: For each type, narrowest first: what parses it, and how an error describes it.
+_PARSERS: dict[type, tuple[Callable[[str], Any], str]] = {
+    bool: (boolean, "true or false"),
+    int: (int, "a whole number"),
+    Decimal: (number, "a number"),
+    float: (float, "a number"),
+    **dict.fromkeys(
+        (Mapping, dict, Sequence, list), (_collection, "written as ['a', 'b'] or {'a': 'b'}")
+    ),
 }
 
 
 def _offers(calls: Sequence[Call]) -> str:
+    """The keys that ``--set`` could have named, for an error message."""
     keys = {
         call.scope: [*call.parameters, *[f"{call.scope}.ANY_OTHER"] * call.is_open]
         for call in calls

@@ -1,6 +1,9 @@
-"""The grammar of the commands that start from records or clusters, and not from a graph."""
+"""The commands that start from records or clusters, and not from a graph."""
 
 from __future__ import annotations
+
+from collections.abc import Callable
+from typing import NamedTuple
 
 from sparkgraph.jobs.parser import Once, Parser
 from sparkgraph.jobs.shared_arguments import (
@@ -17,6 +20,14 @@ RESOLVE_FORMATS = ("parquet", "orc", "csv", "json")
 
 #: Records are read as a graph's vertices are, and there are no edges.
 _DEFAULTS = {"style": "records", "edges": (), "edges_format": None, "src": None, "dst": None}
+
+
+class RecordCommand(NamedTuple):
+    """``plan`` names, as ``module:name``, what takes the parsed options and returns the job."""
+
+    plan: str
+    summary: str
+    add_options: Callable[[Parser], None]
 
 
 def _add_records(command: Parser) -> None:
@@ -42,7 +53,7 @@ def _add_link(command: Parser) -> None:
 
 def _add_resolve(command: Parser) -> None:
     command.usage = "%(prog)s --records LOCATION --key KEY --output LOCATION [OPTION ...]"
-    command.set_defaults(partition_by=[])
+    command.set_defaults(partition_by=[], earlier=["previous", "ids_from"])
     _add_records(command)
     group = command.add_argument_group("earlier ids")
     add = group.add_mutually_exclusive_group().add_argument
@@ -59,7 +70,7 @@ def _add_resolve(command: Parser) -> None:
 
 def _add_changes(command: Parser) -> None:
     command.usage = "%(prog)s --new LOCATION --old LOCATION [--output LOCATION] [OPTION ...]"
-    command.set_defaults(**_DEFAULTS, vertices_format=None)
+    command.set_defaults(**_DEFAULTS, vertices_format=None, earlier=["old"])
     add = command.add_argument_group("input").add_argument
     add("--new", dest="vertices", metavar="LOCATION", nargs=1, required=True, help="ids and labels")
     add("--old", metavar="LOCATION", action=Once, required=True, help="the same, from before")
@@ -68,9 +79,20 @@ def _add_changes(command: Parser) -> None:
     add_settings(command)
 
 
-#: Each with its summary, and what adds its options.
 RECORD_COMMANDS = {
-    "resolve": ("give records customer ids that last, and list what has changed", _add_resolve),
-    "link-records": ("list edges that connect the records that share a value", _add_link),
-    "cluster-changes": ("say what became of each cluster of an earlier output", _add_changes),
+    "resolve": RecordCommand(
+        "sparkgraph.jobs.resolve_job:Resolve.of",
+        "give records customer ids that last, and list what has changed",
+        _add_resolve,
+    ),
+    "link-records": RecordCommand(
+        "sparkgraph.jobs.record_jobs:plan_links",
+        "list edges that connect the records that share a value",
+        _add_link,
+    ),
+    "cluster-changes": RecordCommand(
+        "sparkgraph.jobs.record_jobs:ClusterChanges",
+        "say what became of each cluster of an earlier output",
+        _add_changes,
+    ),
 }

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from argparse import Namespace
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -19,12 +20,14 @@ from sparkgraph.jobs.job import Job
 from sparkgraph.jobs.keywords import distribute
 from sparkgraph.jobs.messages import say
 from sparkgraph.jobs.place import Place
-from sparkgraph.jobs.shared_options import apply_input_flags, output_places, settings_call
+from sparkgraph.jobs.shared_options import apply_input_flags, delivery, output_places, settings_call
+from sparkgraph.session.failures import surfacing
+from sparkgraph.storage.space import spilling
 
 
 @dataclass(frozen=True)
 class Records:
-    """Where the records are, and how they match."""
+    """The input of ``link-records`` and ``resolve``: where the records are, and how they match."""
 
     places: Sequence[Place]
     keys: Sequence[str]
@@ -33,7 +36,7 @@ class Records:
 
     @classmethod
     def of(cls, options: Namespace, outputs: Sequence[Place]) -> Records:
-        """It gives ``--set`` to the outputs too."""
+        """Take the records' options from a command line, and hand ``--set`` to ``outputs`` too."""
         require_count("--max-shared", options.max_shared, least=1)
         places = [Place("vertices", each, options.vertices_format) for each in options.vertices]
         for place in places:
@@ -44,7 +47,7 @@ class Records:
         return cls(places, options.key, options.max_shared, settings())
 
     def read(self, spark: SparkSession) -> DataFrame:
-        """Delimited text stays text: as numbers, +49 and 49 or 1.1 and 1.10 would be equal."""
+        """Read the records. Delimited text stays text, or +49 and 49 would be equal keys."""
         for place in self.places:
             if place.function in (VertexList, CsvInput):
                 texts = dict.fromkeys(read_vertices(spark, place.build()).columns[1:], "string")
@@ -59,7 +62,7 @@ class Records:
 
 
 def _key(text: str, columns: list[str]) -> str | list[str] | Column:
-    """A column's name, several with commas between, or else SQL."""
+    """Parse a ``--key``: a column's name, several with commas between, or else SQL."""
     if match_column(text, columns):
         return text
     names = [each.strip() for each in text.split(",")]
@@ -69,30 +72,31 @@ def _key(text: str, columns: list[str]) -> str | list[str] | Column:
 
 
 def plan_links(options: Namespace) -> Job:
+    """Build the job of ``link-records``, whose result is the edges between the records."""
     outputs = output_places(options)
     records = Records.of(options, outputs)
     return Job(
         lambda spark: records.link(records.read(spark)),
         lambda graph: graph.edges,
-        [each.build() for each in outputs],
-        options.output,
-        options.mode or "error",
-        "src",
-        per_vertex=False,
+        delivery(options, outputs, "src", per_vertex=False),
     )
 
 
-def plan_changes(options: Namespace) -> Job:
-    locations = *options.vertices, options.old
-    new, old = (Place("vertices", each, options.result_format) for each in locations)
-    outputs, settings = output_places(options), settings_call(options)
-    distribute(options.set, [[new, old], [settings], outputs])
+class ClusterChanges:
+    """The job of ``cluster-changes``, which reads two earlier outputs and no graph."""
 
-    def compute(spark: SparkSession) -> DataFrame:
-        after = read_result(spark, None, new, ["component"])
-        before = read_result(spark, after.schema["id"].dataType, old, ["component"])
-        return sg.cluster_changes(after, before, settings=settings())
+    def __init__(self, options: Namespace) -> None:
+        locations = *options.vertices, options.old
+        self.new, self.old = (Place("vertices", each, options.result_format) for each in locations)
+        outputs, self.settings = output_places(options), settings_call(options)
+        distribute(options.set, [[self.new, self.old], [self.settings], outputs])
+        self.delivery = delivery(options, outputs, "-members", per_vertex=False)
 
-    built = [each.build() for each in outputs]
-    mode = options.mode or "error"
-    return Job(None, compute, built, options.output, mode, "-members", per_vertex=False)
+    def run(self, spark: SparkSession) -> None:
+        started = time.monotonic()
+        if not self.delivery.check(spark):
+            return
+        with spilling(), surfacing():
+            new = read_result(spark, None, self.new, ["component"])
+            old = read_result(spark, new.schema["id"].dataType, self.old, ["component"])
+            self.delivery.deliver(sg.cluster_changes(new, old, settings=self.settings()), started)

@@ -5,17 +5,20 @@ from __future__ import annotations
 from argparse import Namespace
 
 from sparkgraph.errors import ArgumentError
+from sparkgraph.jobs.delivery import Delivery
 from sparkgraph.jobs.keywords import Call
 from sparkgraph.jobs.place import Place
 from sparkgraph.settings import Settings
 
 
 def settings_call(options: Namespace) -> Call:
+    """The pending construction of the graph's ``Settings``, with the flags that set some."""
     flags = {name: getattr(options, name) for name in ("scratch", "checkpoint", "task_memory")}
     return Call("settings", Settings, keywords=flags)
 
 
 def apply_input_flags(options: Namespace, edges: list[Place], vertices: list[Place]) -> None:
+    """Hand flags such as ``--src`` and ``--header`` to the input formats that have them."""
     given = {
         "src": (options.src, edges),
         "dst": (options.dst, edges),
@@ -48,3 +51,15 @@ def output_places(options: Namespace) -> list[Place]:
         names = (name for each in options.partition_by for name in each.split(","))
         place.keywords["partition_by"] = list(names)
     return [place]
+
+
+def delivery(
+    options: Namespace,
+    outputs: list[Place],
+    order: str,
+    per_vertex: bool,
+    columns: str | None = None,
+) -> Delivery:
+    """Where the result goes, once ``--set`` has reached the ``outputs``."""
+    built = [each.build() for each in outputs]
+    return Delivery(built, options.output, options.mode or "error", order, per_vertex, columns)

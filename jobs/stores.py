@@ -5,6 +5,7 @@ from __future__ import annotations
 import importlib
 from argparse import Namespace
 
+from sparkgraph.adapters.locations import store_of
 from sparkgraph.adapters.widecolumn import security
 from sparkgraph.adapters.widecolumn.tls import KEY_PASSWORD
 from sparkgraph.errors import ArgumentError
@@ -13,7 +14,7 @@ from sparkgraph.jobs.keywords import distribute
 from sparkgraph.jobs.place import Place
 from sparkgraph.jobs.user_code import load
 
-_ADAPTERS = {"hbase": "hbase", "accumulo": "accumulo", "embedded": "accumulo"}
+Assignments = list[tuple[str, str]]
 
 #: What describes a store or a table, and so holds for reading it as much as for writing it.
 _SHARED = (
@@ -22,54 +23,43 @@ _SHARED = (
 )
 
 
-def adapter(location: str | None) -> str | None:
-    """The adapter for a location, if it is a table of a store."""
-    scheme, mark, _ = (location or "").partition("://")
-    return _ADAPTERS.get(scheme) if mark else None
-
-
 def prepare(options: Namespace) -> None:
     """Rewrite an algorithm's options so that they mean for tables what a user would expect."""
     inputs = [*options.edges, *options.vertices]
-    if not any(map(adapter, [*inputs, options.output])):
+    if not any(map(store_of, [*inputs, options.output])):
         return
     # A vertex's row holds its edges too, and they must not count twice.
     if options.edges_format == options.vertices_format:
-        options.edges = [e for e in options.edges if not (adapter(e) and e in options.vertices)]
+        options.edges = [e for e in options.edges if not (store_of(e) and e in options.vertices)]
     places = {"edges": options.edges, "vertices": options.vertices, "output": [options.output]}
     roles = [role for role, locations in places.items() if any(map(_has_gateway, locations))]
-    own = [(key, text) for key, text in _secured(options.set, roles) if not _is_hadoop(key)]
-    if adapter(options.output) in set(filter(None, map(adapter, inputs))):
+    own, conf = _without_hadoop_keys(_secured(options.set, roles))
+    if store_of(options.output) in set(filter(None, map(store_of, inputs))):
         shared = [(key, text) for key, text in own if key.replace("-", "_") in _SHARED]
         own = [*((f"output.{key}", text) for key, text in shared), *own]
-    if conf := {key: text for key, text in options.set if _is_hadoop(key)}:
-        own += [
-            ("conf", repr(conf)),
-            *[("output.conf", repr(conf))] * bool(adapter(options.output)),
-        ]
+    if conf and store_of(options.output):
+        conf.append(("output.conf", conf[0][1]))
+    own += conf
     options.set = own
     _load_factories(own)
 
 
-def recover(options: Namespace) -> Recovery:
+def recover(options: Namespace, **lease: float) -> Recovery:
     """Recover a table. Its cells are copied by this process, with no Spark."""
     _load_factories(options.set)
     place = Place("output", options.location, None)
-    own = [(key, text) for key, text in _secured(options.set, ["output"]) if not _is_hadoop(key)]
-    if conf := {key: text for key, text in options.set if _is_hadoop(key)}:
-        own.append(("conf", repr(conf)))
-    distribute(own, [[place]])
-    lease = {} if options.lease is None else {"lease": options.lease}
-    module = importlib.import_module(f"sparkgraph.adapters.{adapter(options.location)}")
+    own, conf = _without_hadoop_keys(_secured(options.set, ["output"]))
+    distribute(own + conf, [[place]])
+    module = importlib.import_module(f"sparkgraph.adapters.{store_of(options.location)}")
     recovery: Recovery = module.recover(None, options.location, **lease, **place.keywords)
     return recovery
 
 
 def _has_gateway(location: str | None) -> bool:
-    return bool(adapter(location)) and not str(location).startswith("embedded:")
+    return bool(store_of(location)) and not str(location).startswith("embedded:")
 
 
-def _secured(assignments: list[tuple[str, str]], roles: list[str]) -> list[tuple[str, str]]:
+def _secured(assignments: Assignments, roles: list[str]) -> Assignments:
     """Address each option for TLS or Kerberos to all of these roles, unless one has its own."""
     general, others = [], []
     for key, text in assignments:
@@ -83,12 +73,16 @@ def _secured(assignments: list[tuple[str, str]], roles: list[str]) -> list[tuple
     return general + others
 
 
-def _is_hadoop(key: str) -> bool:
-    return key.startswith("hbase.") or key in ("INPUT_TABLE", "OUTPUT_TABLE")
+def _without_hadoop_keys(assignments: Assignments) -> tuple[Assignments, Assignments]:
+    """The other assignments, and one to ``conf`` of all Hadoop's keys, if there are any."""
+    tables = ("INPUT_TABLE", "OUTPUT_TABLE")
+    conf = {key: text for key, text in assignments if key.startswith("hbase.") or key in tables}
+    others = [(key, text) for key, text in assignments if key not in conf]
+    return others, [("conf", repr(conf))] if conf else []
 
 
-def _load_factories(assignments: list[tuple[str, str]]) -> None:
-    """Loading it here lets a factory in the working directory reach the executors."""
+def _load_factories(assignments: Assignments) -> None:
+    """Import each ``connection_factory``, so that one in the working directory reaches tasks."""
     for key, text in assignments:
         if key.replace("-", "_").endswith("connection_factory") and not callable(load(text)):
             raise ArgumentError(f"The connection_factory {text} is no function.")

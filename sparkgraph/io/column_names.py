@@ -11,6 +11,9 @@ from sparkgraph.errors import InputError
 #: A column's name, its position from 0, or None to have it found.
 Choice = str | int | None
 
+#: The columns of results whose values name something, even where they look like numbers.
+LABEL_COLUMNS = ("component", "community", "label", "predecessor")
+
 _PARTNERS = {
     "src": ("dst", "dest", "tgt", "trg"),
     "source": ("target", "destination", "dest"),
@@ -48,7 +51,10 @@ def words_of(name: str) -> list[str]:
 
 
 def _pairs(names: Sequence[str]) -> list[tuple[list[int], bool]]:
-    """Columns such as ``id1`` and ``id2``, and whether no two vertices would be called so."""
+    """The pairs of columns named like ``id1`` and ``id2``, each with whether it is certain.
+
+    A pair is certain if no two vertices would have such ids, so that the row must be a header.
+    """
     found = []
     worded = [(i, words_of(name)) for i, name in enumerate(names[:200])]
     for (i, one), (j, other) in itertools.permutations(worded, 2):

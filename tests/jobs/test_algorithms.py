@@ -1,15 +1,13 @@
 """The command's algorithms, from a file to what is printed or written."""
 
 import csv
-import inspect
 
 import networkx as nx
 import pytest
 
-import sparkgraph as sg
+from sparkgraph.jobs import arguments
+from sparkgraph.jobs.algorithm_job import plan
 from sparkgraph.jobs.algorithms import ALGORITHMS
-from sparkgraph.jobs.record_arguments import RECORD_COMMANDS
-from sparkgraph.jobs.user_code import load
 from tests.jobs.helpers import FERRIES, written
 
 
@@ -140,60 +138,74 @@ def test_the_columns_and_their_spelling_can_be_given(command, tmp_path):
     assert written(tmp_path / "out") == ["1;1", "2;1"]
 
 
-def test_every_command_stands_for_a_function_that_takes_its_flags():
-    for row in ALGORITHMS.values():
-        parameters = inspect.signature(load(row.function)).parameters
-        for flag in (each.removesuffix("!") for each in row.flags):
-            assert flag in parameters or f"{flag}s" in parameters
-    others = {"doctor", "draw", "plot_convergence", "read_graph", "write"}
-    commands = [*ALGORITHMS, *RECORD_COMMANDS]
-    exported = {name for name in sg.__all__ if name.islower()} - others
-    assert {name.replace("-", "_") for name in commands} == {*exported, "find", "resolve"}
+LEADING_ROWS = [
+    ("hits --iterations 1", ["3", "0.16666666666666666", "0.5"]),
+    ("betweenness-centrality --no-normalized", ["3", "2.0"]),
+    ("harmonic-centrality", ["3", "2.0"]),
+    ("eigenvector-centrality --undirected", ["3"]),
+    ("katz-centrality --alpha 0.5 --beta 2 --no-normalized", ["3", "4.5"]),
+    ("personalized-pagerank --top-k 1", ["4", "4", "1.0"]),
+    ("similarity --top-k 1 --metric cosine --where 'src > 0'", ["1", "2"]),
+    ("random-walks --length 2 --q 2 --where 'dst = src + 1'", ["1", "['1', '2', '3']"]),
+    ("fast-rp --dimensions 2 --iteration-weights 0 1 --where 'src > 1'", ["1", "[0.0, 0.0]"]),
+    ("components-by-threshold --weight weight --thresholds 2.5", ["1", "2.5", "1"]),
+    ("bridges --no-multigraph", ["3", "4", "2.0"]),
+    ("minimum-spanning-forest --weight weight --maximum", ["1", "2", "2.0"]),
+    ("degrees", ["3", "3", "2", "1"]),
+    ("strongly-connected-components", ["1", "1"]),
+    ("label-propagation --iterations 1 --weight weight", ["2", "1"]),
+    ("louvain --set resolution=0", ["1", "1"]),
+    ("triangle-count", ["1", "1"]),
+    ("clustering-coefficient", ["1", "0.5"]),
+    ("core-number", ["1", "2"]),
+    ("routes --source 1 --target 4", ["4", "5.0", "[1, 2, 3, 4]"]),
+    ("landmark-distances --landmark 4", ["1", "{4: 2.0}"]),
+    ("topological-levels", ["1", "0"]),
+    ("explode-hierarchy", ["1", "2", "1", "2.0"]),
+    ("find-cycles --max-length 3 --undirected", ["3", "[1, 2, 3]"]),
+]
 
 
-def test_every_option_of_an_algorithm_has_a_flag():
-    without = set()
-    for name, row in ALGORITHMS.items():
-        flags = {
-            each.removesuffix("!") + end for each in (*row.flags, "where") for end in ("", "s")
-        }
-        _, *parameters = inspect.signature(load(row.function)).parameters
-        without |= {(name, each) for each in parameters if each not in flags}
-    assert without == set()
+def outline(frame):
+    """Each column's name, and whether its values are nested."""
+    return [(name, "<" in kind) for name, kind in frame.dtypes]
 
 
-@pytest.mark.parametrize(
-    ("line", "first"),
-    [
-        ("hits --iterations 1", ["3", "0.16666666666666666", "0.5"]),
-        ("betweenness-centrality --no-normalized", ["3", "2.0"]),
-        ("harmonic-centrality", ["3", "2.0"]),
-        ("eigenvector-centrality --undirected", ["3"]),
-        ("katz-centrality --alpha 0.5 --beta 2 --no-normalized", ["3", "4.5"]),
-        ("personalized-pagerank --top-k 1", ["4", "4", "1.0"]),
-        ("similarity --top-k 1 --metric cosine --where 'src > 0'", ["1", "2"]),
-        ("random-walks --length 2 --q 2 --where 'dst = src + 1'", ["1", "['1', '2', '3']"]),
-        ("fast-rp --dimensions 2 --iteration-weights 0 1 --where 'src > 1'", ["1", "[0.0, 0.0]"]),
-        ("components-by-threshold --weight weight --thresholds 2.5", ["1", "2.5", "1"]),
-        ("bridges --no-multigraph", ["3", "4", "2.0"]),
-        ("minimum-spanning-forest --weight weight --maximum", ["1", "2", "2.0"]),
-        ("degrees", ["3", "3", "2", "1"]),
-        ("strongly-connected-components", ["1", "1"]),
-        ("label-propagation --iterations 1 --weight weight", ["2", "1"]),
-        ("louvain --set resolution=0", ["1", "1"]),
-        ("triangle-count", ["1", "1"]),
-        ("clustering-coefficient", ["1", "0.5"]),
-        ("core-number", ["1", "2"]),
-        ("routes --source 1 --target 4", ["4", "5.0", "[1, 2, 3, 4]"]),
-        ("landmark-distances --landmark 4", ["1", "{4: 2.0}"]),
-        ("topological-levels", ["1", "0"]),
-        ("explode-hierarchy", ["1", "2", "1", "2.0"]),
-        ("find-cycles --max-length 3 --undirected", ["3", "[1, 2, 3]"]),
-    ],
-)
-def test_the_leading_row_of_each_algorithm(command, tmp_path, line, first):
+@pytest.mark.parametrize(("line", "first"), LEADING_ROWS)
+def test_the_leading_row_and_the_declared_columns(command, spark, tmp_path, line, first):
     (tmp_path / "e").write_text("1 2 2\n2 3 1\n1 3 5\n3 4 2\n")
-    assert command(f"{line} --edges e").rows[0][: len(first)] == first
+    outcome = command(f"{line} --edges e")
+    assert outcome.rows[0][: len(first)] == first
+    if columns := ALGORITHMS[line.split()[0]].columns:
+        names = outcome.out.partition("\n")[0].split("\t")
+        nested = [value.startswith(("[", "{")) for value in outcome.rows[0]]
+        assert list(zip(names, nested, strict=True)) == outline(spark.createDataFrame([], columns))
+
+
+def test_the_declared_columns_of_the_other_algorithms(spark, tmp_path):
+    (tmp_path / "e").write_text("1 2 1\n")
+    (tmp_path / "paths").write_text("1\t0.0\t\n2\t1.0\t1\n")
+    (tmp_path / "labels").write_text("1\t1\n2\t1\n")
+    flags = {
+        "modularity": f"--communities {tmp_path}/labels",
+        "cluster-metrics": f"--labels {tmp_path}/labels",
+        "shortest-paths": "--source 1",
+        "repair-shortest-paths": f"--source 1 --previous {tmp_path}/paths",
+        "breadth-first-search": "--source 1",
+        "paths": "--source 1 --shortest",
+        "stable-ids": f"--previous {tmp_path}/labels",
+    }
+
+    def job(name):
+        return plan(arguments.parse(f"{name} --edges {tmp_path}/e {flags.get(name, '')}".split()))
+
+    known = {name: each.columns for name, each in ALGORITHMS.items() if each.columns}
+    with job("degrees").read(spark) as graph:
+        for name in sorted(known.keys() - {line.split()[0] for line, _ in LEADING_ROWS}):
+            declared = spark.createDataFrame([], known[name])
+            assert outline(job(name).compute(graph)) == outline(declared), name
+    chosen_by_the_user = {"find", "aggregate-messages", "bridges", "minimum-spanning-forest"}
+    assert ALGORITHMS.keys() - known.keys() == chosen_by_the_user
 
 
 def test_results_without_ids_are_written_too(command, tmp_path):

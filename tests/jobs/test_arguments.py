@@ -1,13 +1,28 @@
 """What the command settles without Spark."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import timedelta
+from decimal import Decimal
+from typing import TYPE_CHECKING, Literal
 
 import pytest
+from pyspark.sql import DataFrame
 
+import sparkgraph as sg
 from sparkgraph import ArgumentError, InputError
+from sparkgraph.adapters.parameter_types import accepted_types
+from sparkgraph.io.column_names import Choice
 from sparkgraph.jobs.algorithms import ALGORITHMS
+from sparkgraph.jobs.algorithms.options import EarlierOutput, Switch, VertexIds
 from sparkgraph.jobs.keywords import Call, distribute
 from sparkgraph.jobs.messages import explain, say
+from sparkgraph.jobs.parser import number, number_or_name, span
+from sparkgraph.jobs.record_arguments import RECORD_COMMANDS
+from sparkgraph.jobs.user_code import load
+
+if TYPE_CHECKING:
+    import numpy as np
+    from pyspark.sql import Column
 
 
 @pytest.mark.parametrize(
@@ -39,11 +54,57 @@ def test_a_mistake_is_named(offline, line, status, cause):
     assert cause in outcome.error
 
 
-@pytest.mark.parametrize("name", ["", *ALGORITHMS, "recover", "mine:program"])
+@pytest.mark.parametrize("name", ["", *ALGORITHMS, *RECORD_COMMANDS, "recover", "mine:program"])
 def test_help(offline, name):
     outcome = offline(f"{name} --help")
     assert outcome.status == 0
     assert outcome.out.startswith(f"usage: sparkgraph {name}")
+    for option in ALGORITHMS[name].options if name in ALGORITHMS else ():
+        assert option.flag in outcome.out
+
+
+def test_version(offline):
+    assert offline("--version").out == f"sparkgraph {sg.__version__}\n"
+
+
+def test_every_public_algorithm_has_a_command():
+    others = {"doctor", "draw", "plot_convergence", "read_graph", "write"}
+    exported = {name for name in sg.__all__ if name.islower()} - others
+    commands = {name.replace("-", "_") for name in [*ALGORITHMS, *RECORD_COMMANDS]}
+    assert commands == {*exported, "find", "resolve"}
+
+
+#: For each parser of an option, a type that the function must accept.
+PARSED_TYPES = {
+    str: str,
+    int: int,
+    float: float,
+    number: Decimal,
+    number_or_name: str,
+    span: timedelta,
+}
+
+
+@pytest.mark.parametrize("name", ALGORITHMS)
+def test_the_declared_options_are_the_parameters_of_the_function(name):
+    declared = ALGORITHMS[name]
+    function = load(declared.function)
+    assert function.__name__ == name.replace("-", "_")
+    parameters = Call("algorithm", function, leading=1).parameters
+    for option in declared.options:
+        parameter = parameters.pop(option.name, None) or parameters.pop(f"{option.name}s")
+        assert option.required == (parameter.default is parameter.empty), option.name
+        types = accepted_types(function, parameter)
+        if isinstance(option, Switch):
+            assert bool in types
+            assert option.negatable or parameter.default is False
+        elif isinstance(option, EarlierOutput):
+            assert DataFrame in types
+        elif option.several:
+            assert types & {Iterable, Sequence}
+        elif not isinstance(option, VertexIds):
+            assert PARSED_TYPES[option.parse] in types, option.name
+    assert parameters.keys() <= {"where"}  # Every command has that flag.
 
 
 def test_debug_lets_the_error_through(offline):
@@ -59,6 +120,11 @@ def typed(
     column: str | int | None = None,
     share: float = 0,
     types: Mapping[str, int] | None = None,
+    alias: "Choice" = None,
+    choice: Literal["1", "2"] = "1",
+    value: int | float | str = 0,
+    partly_known: "Column | str" = "",
+    unknown: "np.int64 | None" = None,
     plain="",
     bare=None,
 ):
@@ -75,6 +141,14 @@ def typed(
         ("column", "km", "km"),
         ("share", "1", 1.0),
         ("types", "{'km': 1}", {"km": 1}),
+        ("alias", "2", 2),
+        ("alias", "2024_01", "2024_01"),
+        ("alias", "007", "007"),
+        ("alias", "true", "true"),
+        ("value", "+7", 7),
+        ("choice", "2", "2"),
+        ("partly_known", "12", "12"),
+        ("unknown", "12", 12),
         ("plain", "12", "12"),
         ("bare", "1.5", 1.5),
         ("bare", "true", True),

@@ -97,7 +97,7 @@ def test_no_format_loads_before_it_is_chosen(tmp_path):
     code = "import sys, sparkgraph as sg; sg.write; print(*sys.modules)"
     loaded = process(sys.executable, "-c", code, cwd=tmp_path).out.split()
     adapters = {name.split(".")[2] for name in loaded if name.startswith("sparkgraph.adapters.")}
-    assert adapters == {"by_location", "locations"}
+    assert adapters == {"by_location", "locations", "parameter_types"}
 
 
 def test_partition_by_on_the_command_line(command, tmp_path):

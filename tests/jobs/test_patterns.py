@@ -4,8 +4,6 @@ import json
 
 import pytest
 
-import sparkgraph as sg
-from sparkgraph.jobs.algorithms import ALGORITHMS
 from tests.jobs.helpers import written
 
 PAYMENTS = """from,to,amount,at
@@ -81,11 +79,3 @@ def test_where_keeps_every_vertex(command):
     assert outcome.rows == [["a", "a"], ["b", "a"], ["c", "a"], ["d", "d"]]
     assert "3 edges meet the condition." in outcome.err
     assert "columns src, dst, amount, at" in command("degrees --edges e --where 'km >'").error
-
-
-def test_the_help_has_every_flag_and_there_is_a_version(offline):
-    for name, row in ALGORITHMS.items():
-        text = offline(f"{name} --help").out
-        for flag in (*row.flags, "where"):
-            assert f"--{flag.removesuffix('!').replace('_', '-')}" in text
-    assert offline("--version").out == f"sparkgraph {sg.__version__}\n"
