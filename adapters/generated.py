@@ -1,4 +1,4 @@
-"""Giraph's generated graphs, draw for draw."""
+"""Giraph's generated graphs. They use the same random numbers, and so are the same graphs."""
 
 from __future__ import annotations
 
@@ -58,7 +58,7 @@ def _share(name: str, value: float) -> float:
 
 
 class _Generator:
-    """The ids from 0, in contiguous runs, each with the same number of out-edges."""
+    """The base of the generators: ids from 0, in contiguous splits, all with one out-degree."""
 
     def __init__(self, vertices: int, edges_per_vertex: int, splits: int | None) -> None:
         require_count("vertices", vertices, least=1)

@@ -36,8 +36,11 @@ PACKAGE = "org.apache.giraph.io.formats."
 
 
 @dataclass(frozen=True)
-class Row:
-    """A format with ``fixed`` arguments. ``keys`` maps Giraph's keys to its other arguments."""
+class FormatEntry:
+    """How to build one of Giraph's formats: by calling ``make`` with the ``fixed`` arguments.
+
+    ``keys`` maps Giraph's configuration keys to the other arguments, each with its parser.
+    """
 
     make: Callable[..., Any]
     fixed: Mapping[str, Any] = field(default_factory=dict)
@@ -54,45 +57,47 @@ def _types(id_type: str, value_type: str | None, weight_type: str | None = None)
     return {"id_type": id_type, "value_type": value_type, "weight_type": weight_type}
 
 
-def _generator(make: Callable[..., Any], prefix: str, **keys: tuple[str, Any]) -> Row:
+def _generator(make: Callable[..., Any], prefix: str, **keys: tuple[str, Any]) -> FormatEntry:
     keys |= {"aggregateVertices": ("vertices", int), "edgesPerVertex": ("edges_per_vertex", int)}
-    return Row(make, keys={prefix + key: use for key, use in keys.items()}, generated=True)
+    return FormatEntry(make, keys={prefix + key: use for key, use in keys.items()}, generated=True)
 
 
-def _random(make: Callable[..., Any]) -> Row:
+def _random(make: Callable[..., Any]) -> FormatEntry:
     return _generator(make, "giraph.pseudoRandomInputFormat.")
 
 
-def _adjacency(id_type: str) -> Row:
+def _adjacency(id_type: str) -> FormatEntry:
     fixed = {**_types(id_type, "double", "double"), "delimiter": "\t", "quotes": False}
-    return Row(text.AdjacencyList, fixed, {"adj.list.input.delimiter": ("delimiter", str)})
+    return FormatEntry(text.AdjacencyList, fixed, {"adj.list.input.delimiter": ("delimiter", str)})
 
 
 def _reversed_pairs(path: Any) -> InputFormat:
     return ReverseEdgeDuplicator(text.EdgePairs(path, id_type="int"))
 
 
-def _example(make: Callable[..., Any], **fixed: Any) -> Row:
-    return Row(make, fixed, package=EXAMPLES_PACKAGE)
+def _example(make: Callable[..., Any], **fixed: Any) -> FormatEntry:
+    return FormatEntry(make, fixed, package=EXAMPLES_PACKAGE)
 
 
 _DELIMITER = {"output.delimiter": ("delimiter", str)}
 _GIRAPH = {"giraph": True}
 
 VERTEX_INPUTS = {
-    "IntIntNullTextInputFormat": Row(text.AdjacencyList, _types("int", "id")),
-    "LongLongNullTextInputFormat": Row(text.AdjacencyList, _types("long", "id")),
-    "IntIntNullTextVertexInputFormat": Row(text.AdjacencyList, _types("int", "int")),
-    "IntNullNullTextInputFormat": Row(text.VertexValues, {"id_type": "int", "value_type": None}),
-    "IntIntTextVertexValueInputFormat": Row(
+    "IntIntNullTextInputFormat": FormatEntry(text.AdjacencyList, _types("int", "id")),
+    "LongLongNullTextInputFormat": FormatEntry(text.AdjacencyList, _types("long", "id")),
+    "IntIntNullTextVertexInputFormat": FormatEntry(text.AdjacencyList, _types("int", "int")),
+    "IntNullNullTextInputFormat": FormatEntry(
+        text.VertexValues, {"id_type": "int", "value_type": None}
+    ),
+    "IntIntTextVertexValueInputFormat": FormatEntry(
         text.VertexValues, {"id_type": "int", "value_type": "int"}
     ),
     "LongDoubleDoubleAdjacencyListVertexInputFormat": _adjacency("long"),
     "TextDoubleDoubleAdjacencyListVertexInputFormat": _adjacency("string"),
-    "JsonLongDoubleFloatDoubleVertexInputFormat": Row(
+    "JsonLongDoubleFloatDoubleVertexInputFormat": FormatEntry(
         text.JsonAdjacency, _types("long", "double", "float")
     ),
-    "JsonBase64VertexInputFormat": Row(text.JsonBase64, keys=TYPE_KEYS),
+    "JsonBase64VertexInputFormat": FormatEntry(text.JsonBase64, keys=TYPE_KEYS),
     "PseudoRandomVertexInputFormat": _random(generated.PseudoRandomVertices),
     "PseudoRandomIntNullVertexInputFormat": _random(generated.PseudoRandomIntVertices),
     "WattsStrogatzVertexInputFormat": _generator(
@@ -105,7 +110,7 @@ VERTEX_INPUTS = {
         giraph_examples.WeightedTargets, normalized=True
     ),
     "scc.SccLongLongNullTextInputFormat": _example(text.AdjacencyList, value_type="id"),
-    "SimplePageRankComputation$SimplePageRankVertexInputFormat": Row(
+    "SimplePageRankComputation$SimplePageRankVertexInputFormat": FormatEntry(
         giraph_examples.Ring,
         keys={"GeneratedVertexReader.reader_vertices": ("per_split", int)},
         generated=True,
@@ -113,19 +118,21 @@ VERTEX_INPUTS = {
     ),
 }
 EDGE_INPUTS = {
-    "IntNullTextEdgeInputFormat": Row(text.EdgePairs, {"id_type": "int"}),
-    "IntNullReverseTextEdgeInputFormat": Row(_reversed_pairs),
+    "IntNullTextEdgeInputFormat": FormatEntry(text.EdgePairs, {"id_type": "int"}),
+    "IntNullReverseTextEdgeInputFormat": FormatEntry(_reversed_pairs),
     "PseudoRandomEdgeInputFormat": _random(generated.PseudoRandomEdges),
 }
 VERTEX_OUTPUTS = {
-    "IdWithValueTextOutputFormat": Row(
+    "IdWithValueTextOutputFormat": FormatEntry(
         text.IdWithValue, _GIRAPH, {**_DELIMITER, "reverse.id.and.value": ("reverse", boolean)}
     ),
-    "AdjacencyListTextVertexOutputFormat": Row(text.AdjacencyListOutput, _GIRAPH, _DELIMITER),
-    "JsonLongDoubleFloatDoubleVertexOutputFormat": Row(text.JsonAdjacencyOutput, _GIRAPH),
-    "JsonBase64VertexOutputFormat": Row(text.JsonBase64Output, keys=TYPE_KEYS),
-    "GraphvizOutputFormat": Row(text.GraphvizOutput),
-    "SequenceFileVertexOutputFormat": Row(tabular.SequenceFileOutput),
+    "AdjacencyListTextVertexOutputFormat": FormatEntry(
+        text.AdjacencyListOutput, _GIRAPH, _DELIMITER
+    ),
+    "JsonLongDoubleFloatDoubleVertexOutputFormat": FormatEntry(text.JsonAdjacencyOutput, _GIRAPH),
+    "JsonBase64VertexOutputFormat": FormatEntry(text.JsonBase64Output, keys=TYPE_KEYS),
+    "GraphvizOutputFormat": FormatEntry(text.GraphvizOutput),
+    "SequenceFileVertexOutputFormat": FormatEntry(tabular.SequenceFileOutput),
 } | dict.fromkeys(
     (
         "SimpleTextVertexOutputFormat",
@@ -136,7 +143,7 @@ VERTEX_OUTPUTS = {
     _example(text.IdWithValue, **_GIRAPH),
 )
 EDGE_OUTPUTS = {
-    "SrcIdDstIdEdgeValueTextOutputFormat": Row(
+    "SrcIdDstIdEdgeValueTextOutputFormat": FormatEntry(
         text.EdgeListOutput,
         _GIRAPH,
         {
@@ -231,7 +238,7 @@ def _codec(conf: Configuration) -> str | None:
     return str(conf.get(f"{new}.codec", conf.get(f"{old}ion.codec", "gzip")))
 
 
-def _row(table: Mapping[str, Row], name: str, role: str) -> Row:
+def _row(table: Mapping[str, FormatEntry], name: str, role: str) -> FormatEntry:
     for short, row in table.items():
         if is_named(row.package + short, name):
             return row

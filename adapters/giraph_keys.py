@@ -20,7 +20,10 @@ _WRITABLES = {"Text": "string"} | {
 
 
 class Tracked(Mapping[str, Any]):
-    """Keys laid over others. It notes which are read, so that none is ignored in silence."""
+    """A configuration that notes which keys are read, so that none is ignored in silence.
+
+    The keys in ``given`` override those in ``below``.
+    """
 
     def __init__(self, given: Configuration, below: Configuration | None = None) -> None:
         self.given, self.below = given, {} if below is None else below
@@ -60,12 +63,14 @@ def boolean(text: str) -> bool:
 
 
 def writable(name: str) -> str:
+    """The name of the type that a Writable class stands for."""
     if (kind := _WRITABLES.get(name.removeprefix("org.apache.hadoop.io."))) is None:
         raise ValueError(f"it is none of {', '.join(_WRITABLES)}")
     return kind
 
 
 def seed(text: str) -> int | None:
+    """Parse a seed. Giraph takes -1 for none."""
     return None if int(text) == -1 else int(text)
 
 
@@ -87,10 +92,12 @@ TYPE_KEYS = {
 
 
 def paths(text: str) -> list[str]:
+    """Split a list of paths at its commas."""
     return re.findall(r"(?:\{[^}]*\}|[^,])+", text)  # A comma in a glob's braces separates nothing.
 
 
 def descriptions(text: str) -> list[tuple[str, dict[str, Any]]]:
+    """Parse the JSON of a ``Multi`` input format: each class, with keys of its own."""
     entries: list[tuple[str, dict[str, Any]]] = []
     for entry in json.loads(text) if text.lstrip().startswith("[") else [None]:
         match entry:

@@ -26,7 +26,7 @@ def with_edges(graph: sg.Graph, where: str) -> sg.Graph:
 def find(
     graph: sg.Graph, pattern: str, *, distinct: bool = False, where: str | None = None
 ) -> DataFrame:
-    """``where`` is on the edges if it reads only their columns, and else on the matches."""
+    """Find a pattern. ``where`` filters the edges if it reads only them, and else the matches."""
     if where is not None:
         with suppress(sg.ArgumentError):
             graph, where = with_edges(graph, where), None
@@ -57,7 +57,7 @@ def personalized_pagerank(
     damping: float = 0.85,
     tolerance: float = 0.01,
 ) -> DataFrame:
-    """Without sources, from every vertex."""
+    """``sg.personalized_pagerank``, from every vertex unless ``sources`` are given."""
     sources = F.lit(True) if sources is None else sources
     options: dict[str, Any] = {"weight": weight, "damping": damping, "tolerance": tolerance}
     return sg.personalized_pagerank(graph, sources, top_k=top_k, **options)
@@ -71,7 +71,10 @@ def stable_ids(
     weight: str | None = None,
     threshold: float | Decimal | None = None,
 ) -> DataFrame:
-    """The graph is added to ``previous``. The labels are those of ``ids_from``, or else its own."""
+    """Find the components of the graph added to ``previous``, and keep their earlier labels.
+
+    The labels are those of ``ids_from``, or else of ``previous``.
+    """
     found = sg.connected_components(graph, weight=weight, threshold=threshold, previous=previous)
     old = previous if ids_from is None else ids_from
     assert old is not None
@@ -79,7 +82,7 @@ def stable_ids(
 
 
 def as_published(frame: DataFrame) -> DataFrame:
-    """``id`` and its label as a long or as text, in which new ones can be made up."""
+    """``id`` and its label as a long or as text: the types in which new labels can be made up."""
     label = Value.of(frame, name := label_column(frame, "the earlier output"))
     value = label.column.cast("long") if isinstance(label.type, IntegralType) else label.text()
     return frame.select("id", value.alias(name))

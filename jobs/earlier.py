@@ -15,13 +15,12 @@ from sparkgraph.adapters.text.partitions import records_with_partitions
 from sparkgraph.algorithms.frames import example
 from sparkgraph.errors import ArgumentError
 from sparkgraph.io import read_vertices
+from sparkgraph.io.column_names import LABEL_COLUMNS
 from sparkgraph.io.input_files import list_files
 from sparkgraph.jobs.messages import counted, say
 from sparkgraph.jobs.place import Place
 from sparkgraph.values.conversion import column, is_scalar
 
-#: The columns of results that hold labels or ids, which may look like numbers and be none.
-_NAMES = ("component", "community", "label", "predecessor")
 #: A file that a job wrote. It has a header only if it is CSV.
 _PART = re.compile(r".*/part-\d{5}-[^/]*")
 _CSV = re.compile(r"\.csv[^/]*$")
@@ -52,8 +51,11 @@ def report_left_out(earlier: DataFrame, result: DataFrame, location: str) -> Non
 def _read_text(
     spark: SparkSession, id_type: T.DataType | None, place: Place, columns: Sequence[str]
 ) -> DataFrame:
-    """Unless the files' types are on record, ids are read as text, and so are labels that may only
-    look like numbers."""
+    """Read an earlier output that is delimited text.
+
+    Unless a record beside the files gives their types, ids are read as text, and so are labels that
+    may only look like numbers.
+    """
     options = place.keywords
     files = list_files(spark, place.build().paths)
     if not (is_typed := all(records_with_partitions(files))):
@@ -65,7 +67,7 @@ def _read_text(
     frame = read_vertices(spark, place.build())
     names, types = _names(frame, columns), dict(frame.dtypes)
     sure = ("string", "bigint") if isinstance(id_type, T.IntegralType) else ("string",)
-    guessed = [old for old, new in names.items() if new in _NAMES and types[old] not in sure]
+    guessed = [old for old, new in names.items() if new in LABEL_COLUMNS and types[old] not in sure]
     if guessed and not is_typed:
         options["types"] = dict.fromkeys(guessed, "string")
         frame = read_vertices(spark, place.build())

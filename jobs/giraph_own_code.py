@@ -129,7 +129,7 @@ def _default(factory: str | None, value_type: str | None) -> Default:
 
 
 def _for_get_conf(conf: Tracked) -> dict[str, str]:
-    """All the keys. Any may be the computation's, so only Giraph's own are questioned."""
+    """The keys for a computation's ``get_conf()``. It warns of Giraph's own that have no effect."""
     for key in conf.unread():
         if _CHANGES_RESULTS.fullmatch(key):
             continue  # It stays unread, and is refused.
@@ -140,7 +140,7 @@ def _for_get_conf(conf: Tracked) -> dict[str, str]:
 
 
 def _program(options: Namespace, setup: Setup, conf: Tracked, *, has_superstep_0: bool) -> Work:
-    """A program or a function. One that takes any keyword gets the keys that are left."""
+    """The work of a user's program or function. With ``**keywords`` it gets the unused keys."""
     name = options.command
     unusable = [f"-{flag} {given}" for flag in HELPERS if (given := getattr(options, flag))]
     unusable += [f"{CREATE_KEY}=false"] * (not setup.create_on_message)

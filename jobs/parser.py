@@ -1,4 +1,4 @@
-"""What both grammars add to argparse."""
+"""Helpers for argparse: a stricter parser, and the types of the options' values."""
 
 from __future__ import annotations
 
@@ -56,6 +56,7 @@ def number(text: str) -> int | Decimal:
 
 
 def number_or_name(text: str) -> float | str:
+    """A float if the text is one, and else the text, as the name of a column."""
     with suppress(ValueError):
         return float(text)
     return text

@@ -10,7 +10,7 @@ from sparkgraph.jobs.user_code import load_format
 
 
 class Place(Call):
-    """The construction of a format, for one location."""
+    """The pending construction of the input or output format for one location."""
 
     def __init__(self, role: str, location: str, name: str | None) -> None:
         reference, self.location = locations.choose(role, location, name)

@@ -37,7 +37,7 @@ _EMPTY = "no rows"
 
 @dataclass(frozen=True)
 class Resolve:
-    """``earlier`` is where the old ids are. It is None if they are in the output, or nowhere."""
+    """The job of ``resolve``. ``earlier`` holds the old ids, unless they are in the output."""
 
     records: Records
     outputs: list[Place]
@@ -86,7 +86,7 @@ class Resolve:
         say(f"Wrote {output}. It took {time.monotonic() - start:.1f} s.")
 
     def _digest_of(self, records: DataFrame, must_exist: bool) -> str:
-        """Stands for the records and the rules for matching them."""
+        """A fingerprint of the records and of the rules for matching them."""
         digest = _digest(records)
         if must_exist and digest == _EMPTY:
             raise sg.InputError(
@@ -120,7 +120,7 @@ def _read_ids(records: DataFrame, place: Place) -> DataFrame:
 
 
 def _digest(frame: DataFrame | None) -> str:
-    """Stands for some rows, in whatever order they are."""
+    """A fingerprint of a frame's rows, which does not depend on their order."""
     count, total = (0, None) if frame is None else digest_of_rows(frame).collect()[0]
     return f"{count} rows, {total}" if count else _EMPTY
 

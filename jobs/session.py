@@ -133,7 +133,7 @@ def _configured_by_user() -> bool:
 
 
 def _silence(spark: SparkSession) -> None:
-    """Spark logs a stack trace for each failed task, which would bury the one line that helps."""
+    """Turn Spark's logs off. Its stack trace for each failed task would bury our one line."""
     warnings.filterwarnings("ignore", module="pyspark")
     logging.getLogger().addFilter(lambda record: "py4j" not in record.pathname)
     logging.getLogger("py4j").setLevel(logging.CRITICAL)  # Its own loggers bypass that filter.

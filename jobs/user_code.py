@@ -71,7 +71,7 @@ def is_computation(found: Any) -> bool:
 
 
 def load_helpers(names: Mapping[str, Any]) -> dict[str, Any]:
-    """The classes that some arguments for ``VertexCentric`` name, under the same keys."""
+    """Load the master, combiner and worker context that arguments of ``VertexCentric`` name."""
     roles = ("master", "combiner", "worker_context")
     return {role: _helper(role, str(names[role])) for role in roles if names.get(role)}
 

@@ -76,7 +76,11 @@ def _locate(
 
 
 class AccumuloInput(OnAccumulo):
-    """Without ``authorizations``, only unlabelled cells are seen. Servers run ``iterators``."""
+    """The base of Accumulo's inputs.
+
+    Without ``authorizations``, only unlabelled cells are seen. The tablet servers run
+    ``iterators``.
+    """
 
     table_key = INPUT_TABLE
 

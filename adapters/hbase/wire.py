@@ -20,7 +20,7 @@ from sparkgraph.adapters.widecolumn.machine import library
 
 @functools.cache
 def types() -> Any:
-    """They exist once happybase is imported."""
+    """The module of the gateway's Thrift types, which importing happybase creates."""
     library("happybase", "hbase")
     return library("Hbase_thrift", "hbase")
 
@@ -83,6 +83,7 @@ def _scanning_service() -> Any:
 
 
 def cells(results: list[Any]) -> pa.Table:
+    """The cells of a page of Thrift results, as an Arrow table."""
     columns = [result.columns for result in results]
     found = list(itertools.chain.from_iterable(map(dict.values, columns)))
     names = pa.array(list(itertools.chain.from_iterable(columns)), pa.binary())

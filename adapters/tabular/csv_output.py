@@ -15,7 +15,7 @@ from sparkgraph.adapters.text import formulas
 from sparkgraph.adapters.text.printing import TIMES, Value, refuse, without_nul
 from sparkgraph.adapters.text.recorded import Record
 from sparkgraph.errors import OutputError
-from sparkgraph.io.file_output import other_format
+from sparkgraph.io.existing_files import other_format
 from sparkgraph.io.input_files import InputFile
 from sparkgraph.io.output_rows import Data
 from sparkgraph.session.failures import failure
@@ -32,21 +32,14 @@ class CsvOutput(TextSourceOutput):
 
     Nested values are JSON, bytes are hexadecimal, and times have microseconds.
 
-    Parameters
-    ----------
-    path
-        The directory for the ``part-*`` files and ``_SUCCESS``.
-    of
-        Whether a graph's ``"vertices"`` or its ``"edges"`` are written.
-    subdirectory
-        Where in ``path`` the files go, so that vertices and edges can share it.
-    partition_by
-        A column, or a list of them, whose values become ``key=value`` directories.
-    escape_formulas
-        Put an apostrophe before text that a spreadsheet would run, such as ``=1+1``. sparkgraph's
-        inputs remove it again.
-    options
-        They go to Spark's writer.
+    Args:
+        path: The directory for the ``part-*`` files and ``_SUCCESS``.
+        of: Whether a graph's ``"vertices"`` or its ``"edges"`` are written.
+        subdirectory: Where in ``path`` the files go, so that vertices and edges can share it.
+        partition_by: A column, or a list of them, whose values become ``key=value`` directories.
+        escape_formulas: Put an apostrophe before text that a spreadsheet would run, such as
+            ``=1+1``. sparkgraph's inputs remove it again.
+        options: They go to Spark's writer.
     """
 
     source = "csv"

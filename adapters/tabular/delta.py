@@ -18,13 +18,13 @@ from sparkgraph.adapters.tabular.partitioning import (
 from sparkgraph.errors import ArgumentError, InputError, OutputError
 from sparkgraph.io.column_names import Choice
 from sparkgraph.io.committer import JobContext, OutputCommitter, Receipt
-from sparkgraph.io.input_files import strict_reader
 from sparkgraph.io.inputs import Reading, Role
 from sparkgraph.io.output import OutputFormat
 from sparkgraph.io.output_rows import Data, check_part
 from sparkgraph.session.jvm import Py4JJavaError
 from sparkgraph.storage import paths, spark_path
 from sparkgraph.storage.base import first_line
+from sparkgraph.storage.strict_reader import strict_reader
 
 _SPARK_ERRORS = (Py4JJavaError, PySparkException)
 _NO_PATH = ("PATH_NOT_FOUND", "DELTA_PATH_DOES_NOT_EXIST")
@@ -80,17 +80,13 @@ class DeltaOutput(OutputFormat):
 
     A directory that holds other files is refused in every mode. Columns are matched by name.
 
-    Parameters
-    ----------
-    path
-        The table's directory.
-    of
-        Whether a graph's ``"vertices"`` or its ``"edges"`` are written.
-    partition_by
-        A column, or a list of them, to partition a new table by. A table that exists keeps its
-        partitioning.
-    options
-        Go to Delta's writer, such as ``overwriteSchema``, ``mergeSchema`` or ``replaceWhere``.
+    Args:
+        path: The table's directory.
+        of: Whether a graph's ``"vertices"`` or its ``"edges"`` are written.
+        partition_by: A column, or a list of them, to partition a new table by. A table that exists
+            keeps its partitioning.
+        options: Go to Delta's writer, such as ``overwriteSchema``, ``mergeSchema`` or
+            ``replaceWhere``.
     """
 
     def __init__(
@@ -214,4 +210,5 @@ def _files(spark: SparkSession, directory: str) -> list[str] | None:
 
 
 def _is_one_of(error: Exception, conditions: Sequence[str]) -> bool:
+    """Whether an error of Spark's has one of these error classes."""
     return any(condition in first_line(error) for condition in conditions)

@@ -14,7 +14,7 @@ from sparkgraph.adapters.text import nested
 from sparkgraph.adapters.text.lines import quoted, sample_lines
 from sparkgraph.adapters.text.printing import Value, exact_times
 from sparkgraph.adapters.text.recorded import Record, RecordedOutput
-from sparkgraph.io.file_output import other_format
+from sparkgraph.io.existing_files import other_format
 from sparkgraph.io.input_files import InputFile
 from sparkgraph.io.inputs import KEYS
 from sparkgraph.io.output_rows import Data
@@ -27,6 +27,8 @@ _TIME_FORMATS = {
 
 
 class _TypedOutput(SourceOutput):
+    """The base of Parquet and ORC, whose files state the types that an append must match."""
+
     def difference(self, spark: SparkSession, data: Data, files: Iterator[InputFile]) -> str | None:
         if (file := next(files, None)) is None:
             return None
@@ -44,6 +46,7 @@ def lowered(names: list[str]) -> list[str]:
 
 
 def other_columns(old: list[str], new: list[str]) -> str:
+    """The reason to refuse an append whose columns differ from those in the files."""
     return f"its columns are {', '.join(old)}, and the data has {', '.join(new)}"
 
 

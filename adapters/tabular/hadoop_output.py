@@ -12,7 +12,8 @@ from pyspark.sql import functions as F
 from sparkgraph.adapters.text import writable
 from sparkgraph.errors import ArgumentError, OutputError
 from sparkgraph.io.committer import JobContext, OutputCommitter, Receipt
-from sparkgraph.io.file_output import FileOutputFormat, other_format
+from sparkgraph.io.existing_files import other_format
+from sparkgraph.io.file_output import FileOutputFormat
 from sparkgraph.io.input_files import InputFile
 from sparkgraph.io.output_rows import Data, check_part, require, single
 from sparkgraph.session import jvm
@@ -40,23 +41,17 @@ _WRITABLES = {
 class HadoopOutput(FileOutputFormat):
     """Pairs of a key and a value, written by a Java OutputFormat of either Hadoop API.
 
-    Parameters
-    ----------
-    output_format
-        The name of a class on Spark's class path.
-    path
-        The directory, which is committed like any other file output. Leave it out for a format
-        that writes elsewhere. Its own committer then decides what a failure leaves, and the mode
-        must be ``"append"``.
-    of
-        Whether a graph's ``"vertices"`` or its ``"edges"`` are written.
-    key, value
-        Columns. By default ``id`` or ``src``, and the one other column, if there is one. Each
-        becomes the Writable of its type.
-    key_converter, value_converter
-        Names of ``org.apache.spark.api.python.Converter`` classes, to make other objects.
-    configuration
-        Hadoop settings for the format.
+    Args:
+        output_format: The name of a class on Spark's class path.
+        path: The directory, which is committed like any other file output. Leave it out for a
+            format that writes elsewhere. Its own committer then decides what a failure leaves, and
+            the mode must be ``"append"``.
+        of: Whether a graph's ``"vertices"`` or its ``"edges"`` are written.
+        key, value: Columns. By default ``id`` or ``src``, and the one other column, if there is
+            one. Each becomes the Writable of its type.
+        key_converter, value_converter: Names of ``org.apache.spark.api.python.Converter`` classes,
+            to make other objects.
+        configuration: Hadoop settings for the format.
     """
 
     def __init__(

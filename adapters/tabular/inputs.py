@@ -23,9 +23,9 @@ from sparkgraph.io.input_files import (
     list_files,
     reading,
     spark_paths,
-    strict_reader,
 )
 from sparkgraph.io.inputs import KEYS, InputContext, InputFormat, Reading, Role
+from sparkgraph.storage.strict_reader import strict_reader
 from sparkgraph.values.conversion import column
 
 
@@ -81,6 +81,8 @@ class TableInput(Tabular):
 
 
 class TabularFiles(FileInput, Tabular):
+    """The base of the inputs that read files of one of Spark's formats, partitioned or not."""
+
     format: str
 
     def __init__(
@@ -158,13 +160,14 @@ class OrcInput(TabularFiles):
 
 
 def as_text(schema: T.StructType, names: Sequence[str]) -> T.StructType:
+    """The schema with these columns as strings."""
     return T.StructType(
         [T.StructField(f.name, T.StringType()) if f.name in names else f for f in schema]
     )
 
 
 def narrowed(frame: DataFrame, where: object, keys: list[str]) -> DataFrame:
-    """Ids of text as longs, if that changes none of them."""
+    """The frame with these columns of text ids as longs, if that changes none of them."""
     whole = [F.bool_and(numbers.matches(column(name), numbers.CANONICAL)) for name in keys]
     absent = [F.bool_or(column(name).isNull()) for name in keys]
     found = frame.agg(*whole, *absent).collect()[0]

@@ -9,7 +9,7 @@ from pyspark.sql import types as T
 from sparkgraph.adapters.tabular.inputs import TabularFiles, as_text
 from sparkgraph.adapters.tabular.json_ids import JsonId, integer_fields
 from sparkgraph.adapters.text import numbers
-from sparkgraph.adapters.text.checks import Checked, content, once
+from sparkgraph.adapters.text.checks import CheckedLines, content, once
 from sparkgraph.adapters.text.lines import read_lines
 from sparkgraph.adapters.text.parsing import from_json_value, json_type
 from sparkgraph.adapters.text.partitions import Partitions, partitions_of, records_with_partitions
@@ -22,9 +22,9 @@ from sparkgraph.io.input_files import (
     Paths,
     list_files,
     spark_paths,
-    strict_reader,
 )
 from sparkgraph.io.inputs import KEYS, Reading, Role
+from sparkgraph.storage.strict_reader import strict_reader
 
 _NO_OBJECT = "it is not one whole JSON object, as each line of JSON Lines must be"
 
@@ -71,7 +71,7 @@ class JsonInput(TabularFiles):
         lines = content(read_lines(spark, files))
         schema, stated = _schema(spark, files, records_with_partitions(files, found))
         if not schema.names:
-            Checked(lines, F.lit(_NO_OBJECT), self, skip=False)
+            CheckedLines(lines, F.lit(_NO_OBJECT), self, skip=False)
             return None
         named = self._from_directories(partitions, list(schema.names), role)
         all_keys = self._keys(list(dict.fromkeys([*schema.names, *named])), role)
@@ -121,7 +121,7 @@ class JsonInput(TabularFiles):
 
     def _check(
         self, lines: DataFrame, problem: Column, keys: list[str]
-    ) -> tuple[Checked, dict[str, Column]]:
+    ) -> tuple[CheckedLines, dict[str, Column]]:
         """Check all lines, and settle the ids of the keys that are parsed as text."""
         skip, is_long = self.skip_bad_lines, self.id_type == "long"
         ids = {key: JsonId(key, _field(key), is_long) for key in keys}
@@ -129,7 +129,7 @@ class JsonInput(TabularFiles):
         integers = list(ids)
         if not is_long:
             asked = {} if self.id_type else {f"id {n}": each.summary() for n, each in ids.items()}
-            checked = Checked(lines, problem, self, skip, 0, **asked)
+            checked = CheckedLines(lines, problem, self, skip, 0, **asked)
             found = {n: summary for n in ids if (summary := checked.totals.get(f"id {n}"))}
             integers = integer_fields(found)
             if not any(found[name].words or found[name].respelled for name in integers):
@@ -137,7 +137,7 @@ class JsonInput(TabularFiles):
             is_long = len(integers) == len(ids) and not any(each.codes for each in found.values())
         problem = F.coalesce(problem, *(ids[name].problem() for name in integers))
         settled = {n: ids[n].digits().cast("long" if is_long else "string") for n in integers}
-        return Checked(lines, problem, self, skip), texts | settled
+        return CheckedLines(lines, problem, self, skip), texts | settled
 
 
 def _schema(

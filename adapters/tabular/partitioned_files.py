@@ -19,6 +19,7 @@ from sparkgraph.io.commit.target import SUCCESS
 from sparkgraph.session import jvm
 from sparkgraph.storage import paths
 from sparkgraph.storage.task_files import may_be_several_disks, new_observation
+from sparkgraph.values.conversion import quoted
 
 #: Writes rows into a new directory, partitioned by some columns.
 Save = Callable[[DataFrame, str, Sequence[str]], None]
@@ -72,7 +73,7 @@ def _rebalanced(rows: DataFrame, names: Sequence[str]) -> DataFrame:
     if jvm.setting(rows.sparkSession, "spark.sql.adaptive.enabled").lower() == "false":
         return rows
     try:
-        hinted = rows.hint("rebalance", *("`" + name.replace("`", "``") + "`" for name in names))
+        hinted = rows.hint("rebalance", *map(quoted, names))
         hinted.schema  # noqa: B018 (Spark Connect analyses nothing until it is asked.)
     except AnalysisException:
         return rows

@@ -5,7 +5,7 @@ from __future__ import annotations
 import io
 from collections.abc import Sequence
 
-from sparkgraph.errors import InputError
+from sparkgraph.adapters.text.compression import ends_early, read_exactly
 from sparkgraph.io.input_files import InputFile
 from sparkgraph.storage.parallel import READING_THREADS, in_parallel
 
@@ -28,24 +28,24 @@ def _require_whole(file: InputFile) -> None:
         tail = _from_last_marker(file, marker, header.tell())
         while length := tail.read(4):
             if length == _ESCAPE:
-                _take(tail, len(marker) - len(_ESCAPE))
+                read_exactly(tail, len(marker) - len(_ESCAPE))
                 if in_blocks:  # The number of records, then lengths and bytes of keys and values.
                     _number(tail)
                     _skip_sized(tail, 4)
             else:  # The key's length, then the key and the value.
-                _take(tail, 4 + int.from_bytes(length, "big"))
+                read_exactly(tail, 4 + int.from_bytes(length, "big"))
     except EOFError:
-        raise InputError(f"Cannot read {file}: it ends early. Copy it again.") from None
+        raise ends_early(file) from None
 
 
 def _header(stream: io.BytesIO) -> tuple[bool, bytes]:
     """Whether the records are compressed in blocks, and the sync marker with its escape."""
-    _take(stream, len(_MAGIC))
+    read_exactly(stream, len(_MAGIC))
     _skip_sized(stream, 2)  # The classes of the keys and of the values.
-    has_codec, in_blocks = _take(stream, 2)
+    has_codec, in_blocks = read_exactly(stream, 2)
     _skip_sized(stream, has_codec)
-    _skip_sized(stream, 2 * int.from_bytes(_take(stream, 4), "big"))  # The metadata.
-    return bool(in_blocks), _ESCAPE + _take(stream, 16)
+    _skip_sized(stream, 2 * int.from_bytes(read_exactly(stream, 4), "big"))  # The metadata.
+    return bool(in_blocks), _ESCAPE + read_exactly(stream, 16)
 
 
 def _from_last_marker(file: InputFile, marker: bytes, first_record: int) -> io.BytesIO:
@@ -60,16 +60,10 @@ def _from_last_marker(file: InputFile, marker: bytes, first_record: int) -> io.B
 
 def _skip_sized(stream: io.BytesIO, count: int) -> None:
     for _ in range(count):
-        _take(stream, _number(stream))
+        read_exactly(stream, _number(stream))
 
 
 def _number(stream: io.BytesIO) -> int:
     """A count in Hadoop's variable length: itself, or its width and then itself."""
-    [first] = _take(stream, 1)
-    return first if first < 128 else int.from_bytes(_take(stream, (144 - first) % 8), "big")
-
-
-def _take(stream: io.BytesIO, size: int) -> bytes:
-    if len(data := stream.read(size)) < size:
-        raise EOFError
-    return data
+    [first] = read_exactly(stream, 1)
+    return first if first < 128 else int.from_bytes(read_exactly(stream, (144 - first) % 8), "big")

@@ -161,5 +161,5 @@ class SourceOutput(SparkFileOutput):
 
 
 def _reach_a_file(files: Iterator[InputFile]) -> None:
-    """On the way to the first file, the directories are compared with ``partition_by``."""
+    """List as far as the first file, which raises if the directories defy ``partition_by``."""
     next(files, None)

@@ -39,22 +39,17 @@ class TableOutput(OutputFormat):
     can be overwritten or appended to safely, so for others that is refused. Columns are matched by
     name.
 
-    Parameters
-    ----------
-    name
-        ``table``, ``database.table`` or ``catalog.database.table``, with backticks where SQL needs
-        them.
-    of
-        Whether a graph's ``"vertices"`` or its ``"edges"`` are written.
-    format
-        The format of a new table, such as ``"delta"`` or ``"hive"``. By default, the session's.
-    partition_by
-        A column, or a list of them, to partition a new table by. A table that exists must be
-        partitioned so already.
-    atomic
-        False writes straight into a table without transactions. A failure can then lose rows.
-    options
-        Go to Spark's writer.
+    Args:
+        name: ``table``, ``database.table`` or ``catalog.database.table``, with backticks where SQL
+            needs them.
+        of: Whether a graph's ``"vertices"`` or its ``"edges"`` are written.
+        format: The format of a new table, such as ``"delta"`` or ``"hive"``. By default, the
+            session's.
+        partition_by: A column, or a list of them, to partition a new table by. A table that exists
+            must be partitioned so already.
+        atomic: False writes straight into a table without transactions. A failure can then lose
+            rows.
+        options: Go to Spark's writer.
     """
 
     def __init__(
@@ -92,6 +87,8 @@ class TableOutput(OutputFormat):
 
 
 class TableCommitter(OutputCommitter):
+    """Commits to a catalog table: in its own transaction, or by renaming a new table."""
+
     def __init__(self, table: TableOutput) -> None:
         self.table = table
 

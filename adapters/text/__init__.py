@@ -10,18 +10,18 @@ from sparkgraph.adapters.text.delimited_output import (
 from sparkgraph.adapters.text.exchange import Dimacs, MatrixMarket
 from sparkgraph.adapters.text.graphalytics import Graphalytics
 from sparkgraph.adapters.text.graphviz_output import GraphvizOutput
-from sparkgraph.adapters.text.json_output import JsonAdjacencyOutput, JsonBase64Output
+from sparkgraph.adapters.text.json_base64 import JsonBase64, JsonBase64Output
+from sparkgraph.adapters.text.json_output import JsonAdjacencyOutput
+from sparkgraph.adapters.text.line_input import (
+    TextEdgeInputFormat,
+    TextVertexInputFormat,
+    TextVertexValueInputFormat,
+)
 from sparkgraph.adapters.text.line_output import TextEdgeOutputFormat, TextVertexOutputFormat
 from sparkgraph.adapters.text.metis import Metis
 from sparkgraph.adapters.text.networkx_formats.gml import Gml
 from sparkgraph.adapters.text.networkx_formats.graph_xml import Gexf, GraphML
 from sparkgraph.adapters.text.networkx_formats.pajek import Pajek
-from sparkgraph.adapters.text.parsed import (
-    JsonBase64,
-    TextEdgeInputFormat,
-    TextVertexInputFormat,
-    TextVertexValueInputFormat,
-)
 from sparkgraph.adapters.text.tokens import EdgePairs, VertexValues
 
 __all__ = [

@@ -5,7 +5,7 @@ from __future__ import annotations
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
-from sparkgraph.adapters.text.checks import Checked, imbalance, once
+from sparkgraph.adapters.text.checks import CheckedLines, imbalance, once
 from sparkgraph.adapters.text.token_doubts import Doubt
 from sparkgraph.adapters.text.tokens import VALUE_TYPES, Tokens, misfit, typed
 from sparkgraph.arguments import require_choice
@@ -103,7 +103,7 @@ class AdjacencyList(Tokens):
         own = typed("get(t, 0)", self.id_type)
         return {"imbalance": imbalance(own, self._edges(), bool(self.weight_type))}
 
-    def _finish(self, frame: DataFrame, checked: Checked) -> Reading:
+    def _finish(self, frame: DataFrame, checked: CheckedLines) -> Reading:
         if self.symmetric:
             if checked.totals["imbalance"]:
                 raise InputError(f"{self} lists some edge at one end only. Pass symmetric=False.")

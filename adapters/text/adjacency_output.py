@@ -46,7 +46,10 @@ class Adjacency:
 
 
 class AdjacencyOutputFormat(LineOutputFormat, VertexOutputFormat):
-    """``value`` and ``weight`` name the vertex's and the edge's column where there is a choice."""
+    """The base of the outputs that write a vertex and its out-edges on one line.
+
+    ``value`` and ``weight`` name the vertex's and the edge's column where there is a choice.
+    """
 
     with_edges = True
 

@@ -11,8 +11,8 @@ from sparkgraph.adapters.text.lines import NOT_TEXT, account_for, describe, exam
 from sparkgraph.io.input_files import reading
 
 
-class Checked:
-    """Lines that were all looked at once. ``problem`` says why one is bad, or is null.
+class CheckedLines:
+    """Checks every line in one Spark job. ``problem`` says why a line is bad, or is null.
 
     ``skip`` is as for ``account_for``. ``headers`` counts the lines that hold no record.
 

@@ -49,11 +49,15 @@ def unpacked(file: InputFile) -> Iterator[bytes]:
             size = min(4 * size, _LARGEST_READ)
     except (OSError, EOFError, pa.ArrowException) as error:
         if isinstance(error, EOFError) or "Truncated" in str(error):
-            raise InputError(f"Cannot read {file}: it ends early. Copy it again.") from None
+            raise ends_early(file) from None
         raise InputError(
             f"Cannot unpack {file}: {str(error).rstrip('.')}. Is it a {codec} file? If so, it is "
             "damaged: copy it again. If not, rename it."
         ) from None
+
+
+def ends_early(file: InputFile) -> InputError:
+    return InputError(f"Cannot read {file}: it ends early. Copy it again.")
 
 
 class _Stored(io.RawIOBase):
@@ -83,14 +87,14 @@ def _hadoop_blocks(file: InputFile, stream: IO[bytes], codec: str) -> Iterator[b
                 f"{file} is framed as the lz4 and snappy commands do it, and Spark reads only "
                 "Hadoop's framing. Unpack it, or compress it with gzip."
             )
-        left = int.from_bytes(header + _exactly(stream, 4 - len(header)), "big")
+        left = int.from_bytes(header + read_exactly(stream, 4 - len(header)), "big")
         if not left and any(stream.read(64)):
             raise OSError("it goes on after an empty block, where Spark would stop")
         while left:
-            size = int.from_bytes(_exactly(stream, 4), "big")
+            size = int.from_bytes(read_exactly(stream, 4), "big")
             if size > _LARGEST_CHUNK:
                 raise OSError("it is not in Hadoop's framing")
-            piece = unpack_chunk(_exactly(stream, size), codec, left)
+            piece = unpack_chunk(read_exactly(stream, size), codec, left)
             if not piece:
                 raise OSError("a block cannot be unpacked")
             left -= len(piece)
@@ -99,7 +103,7 @@ def _hadoop_blocks(file: InputFile, stream: IO[bytes], codec: str) -> Iterator[b
             )
 
 
-def _exactly(stream: IO[bytes], size: int) -> bytes:
+def read_exactly(stream: IO[bytes], size: int) -> bytes:
     if len(data := stream.read(size)) < size:
         raise EOFError
     return data

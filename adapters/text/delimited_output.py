@@ -85,26 +85,17 @@ class IdWithValue(_Columns, VertexOutputFormat):
     Text that could be misread is quoted as in RFC 4180, and text with a line break is refused.
     Nested values are JSON, and bytes are hexadecimal.
 
-    Parameters
-    ----------
-    path
-        The directory for the ``part-*`` files and ``_SUCCESS``.
-    values
-        The columns to write after the id. By default, all.
-    delimiter
-        What separates the fields.
-    reverse
-        Write the fields from last to first.
-    giraph
-        Write Giraph's bytes: ``(null)`` for an absent value, and no quotes. Text that holds the
-        delimiter is then refused.
-    escape_formulas
-        Put an apostrophe before text that a spreadsheet would run, such as ``=1+1``, unless
-        ``giraph`` is set. sparkgraph's inputs remove it again.
-    subdirectory
-        Where in ``path`` the files go, so that vertices and edges can share it.
-    compression
-        A codec, such as ``"gzip"``.
+    Args:
+        path: The directory for the ``part-*`` files and ``_SUCCESS``.
+        values: The columns to write after the id. By default, all.
+        delimiter: What separates the fields.
+        reverse: Write the fields from last to first.
+        giraph: Write Giraph's bytes: ``(null)`` for an absent value, and no quotes. Text that holds
+            the delimiter is then refused.
+        escape_formulas: Put an apostrophe before text that a spreadsheet would run, such as
+            ``=1+1``, unless ``giraph`` is set. sparkgraph's inputs remove it again.
+        subdirectory: Where in ``path`` the files go, so that vertices and edges can share it.
+        compression: A codec, such as ``"gzip"``.
     """
 
     keys = ("id",)

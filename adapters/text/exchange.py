@@ -7,8 +7,8 @@ import re
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
-from sparkgraph.adapters.text.checks import Checked, content, imbalance, once
-from sparkgraph.adapters.text.declared import (
+from sparkgraph.adapters.text.checks import CheckedLines, content, imbalance, once
+from sparkgraph.adapters.text.graph_file import (
     LONE_VERTEX_LIMIT,
     GraphFile,
     first_statement,
@@ -41,7 +41,7 @@ class _Counted(GraphFile):
 
     def _check(
         self, lines: DataFrame, form: str, vertices: int, tag: str = "", **aggregates: Column
-    ) -> Checked:
+    ) -> CheckedLines:
         """Check that each line is the tag, two vertices and, if the form has one, a weight."""
         tokens = F.regexp_extract_all("line", F.lit(r"[^ \t]+"), 0)
         start, width = bool(tag), len(form.split())
@@ -62,7 +62,7 @@ class _Counted(GraphFile):
         )
         aggregates["largest"] = F.max(F.abs("weight"))
         skip, headers = self.skip_bad_lines, int(not tag)  # A size line is among untagged ones.
-        checked = Checked(lines, problem, self, skip, headers, **aggregates)
+        checked = CheckedLines(lines, problem, self, skip, headers, **aggregates)
         if (checked.totals["largest"] or 0) >= 2**53:  # Doubles would round integers this large.
             exact = checked.good.withColumn(
                 "weight", F.expr(f"try_cast(get(t, {start + 2}) AS long)")
@@ -74,7 +74,7 @@ class _Counted(GraphFile):
     def _reading(
         self,
         edges: DataFrame,
-        checked: Checked,
+        checked: CheckedLines,
         vertices: int,
         stated: list[int],
         found: int,

@@ -26,16 +26,18 @@ _UNSAFE = rf"\A(?:'+{_BLANKS}|{_BLANKS}(?!(?:{_HARMLESS}) *(?![\s\S]))){_SIGN}"
 
 
 def guarded(text: Column) -> Column:
+    """The text, with an apostrophe before it if a spreadsheet would run it."""
     # Most text starts with a letter or a digit, which is far quicker to tell than a pattern.
     is_ordinary = text.between("A", "{") | text.between("0", ":")
     return F.when(~is_ordinary & text.rlike(_UNSAFE), F.concat(F.lit("'"), text)).otherwise(text)
 
 
 def unguarded(text: Column) -> Column:
+    """The inverse of :func:`guarded`."""
     is_guarded = text.startswith("'") & text.rlike(_GUARDED)
     return F.when(is_guarded, text.substr(F.lit(2), F.length(text))).otherwise(text)
 
 
 def guarded_name(name: str) -> str:
-    """A header's cell."""
+    """Like :func:`guarded`, for a column's name in a header."""
     return f"'{name}" if re.match(_UNSAFE, name) else name

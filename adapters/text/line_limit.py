@@ -16,10 +16,11 @@ from pyspark.sql import SparkSession
 from sparkgraph.adapters.text.compression import codec_of, unpacked
 from sparkgraph.adapters.text.truncation import require_whole
 from sparkgraph.errors import InputError
-from sparkgraph.io.input_files import InputFile, reading, spark_paths, strict_reader
+from sparkgraph.io.input_files import InputFile, reading, spark_paths
 from sparkgraph.session import jvm
 from sparkgraph.storage.parallel import READING_THREADS, in_parallel
 from sparkgraph.storage.spark_files import SparkFiles
+from sparkgraph.storage.strict_reader import strict_reader
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -35,6 +36,7 @@ _USUAL_LINE = 1 << 20
 
 
 def one_of(files: Sequence[InputFile]) -> str:
+    """How a message names files when it is not known which of them is at fault."""
     return f"{files[0]}" + " or another file of that input" * (len(files) > 1)
 
 
@@ -72,17 +74,23 @@ def screen(spark: SparkSession, files: Sequence[InputFile], limit: int) -> list[
     """
     plain = [file for file in files if not codec_of(file) and file.size > limit]
     packed = [file for file in files if codec_of(file)]
-    probed = _screen_plain([file for file in plain if _is_near(file)], limit)
-    return probed + [f for f in plain if not _is_near(f)] + _screen_packed(spark, packed, limit)
+    probed = _screen_plain([file for file in plain if _driver_reads(file)], limit)
+    return (
+        probed + [f for f in plain if not _driver_reads(f)] + _screen_packed(spark, packed, limit)
+    )
 
 
-def _is_near(file: InputFile) -> bool:
+def _driver_reads(file: InputFile) -> bool:
     """Whether the driver can read a file's bytes without Spark jobs."""
     return not isinstance(file.system, SparkFiles)
 
 
 def _screen_plain(files: list[InputFile], limit: int) -> list[InputFile]:
-    """Measure the lines at a stride. One that is longer than the stride cannot be missed."""
+    """Check uncompressed files by measuring the lines at evenly spaced offsets.
+
+    A line that is longer than their distance cannot be missed. Gives the files if that distance is
+    over the limit.
+    """
     stride = min(max(_size(files) // _PROBES, limit), _WIDEST_STRIDE)
     places = [(file, at) for file in files for at in range(0, file.size, stride)]
     for reach in (_PROBE, _USUAL_LINE // 2):
@@ -107,10 +115,11 @@ def _ends_within(reach: int, place: tuple[InputFile, int]) -> bool:
 
 
 def _screen_packed(spark: SparkSession, files: list[InputFile], limit: int) -> list[InputFile]:
+    """Check compressed files, and give those that are too large to unpack beforehand."""
     large = [file for file in files if _is_large_bzip2(file)]
     rest = [file for file in files if not _is_large_bzip2(file)]
     _in_parallel(require_whole, large)
-    _in_parallel(functools.partial(_measure, limit=limit, pieces=3), filter(_is_near, large))
+    _in_parallel(functools.partial(_measure, limit=limit, pieces=3), filter(_driver_reads, large))
     if _suit_the_driver(spark, rest):
         _in_parallel(functools.partial(_measure, limit=limit), rest)
         return large
@@ -122,8 +131,11 @@ def _screen_packed(spark: SparkSession, files: list[InputFile], limit: int) -> l
 
 
 def _suit_the_driver(spark: SparkSession, files: list[InputFile]) -> bool:
-    """The driver unpacks a file many times faster than a task parses it, but it is one machine."""
-    if not all(map(_is_near, files)):
+    """Whether these compressed files are few and small enough to check on the driver.
+
+    The driver unpacks a file many times faster than a task parses it, but it is one machine.
+    """
+    if not all(map(_driver_reads, files)):
         return False
     return _size(files) <= (1 << 30 if len(files) <= 4 else 32 << 20) or jvm.is_local(spark)
 

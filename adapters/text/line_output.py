@@ -11,7 +11,8 @@ from pyspark.sql import DataFrame, Row, SparkSession
 
 from sparkgraph.adapters.text.recorded import RecordedOutput
 from sparkgraph.errors import OutputError
-from sparkgraph.io.file_output import other_format, save_as
+from sparkgraph.io.existing_files import other_format
+from sparkgraph.io.file_output import save_as
 from sparkgraph.io.input_files import InputFile
 from sparkgraph.io.output import EdgeOutputFormat, VertexOutputFormat
 from sparkgraph.io.output_rows import Data, records, through_python
@@ -49,11 +50,10 @@ class LineOutputFormat(RecordedOutput):
 class TextVertexOutputFormat(LineOutputFormat, VertexOutputFormat):
     """Subclass it with ``format_vertex``.
 
-    Examples
-    --------
-    >>> class Percentages(TextVertexOutputFormat):
-    ...     def format_vertex(self, vertex):
-    ...         return f"{vertex.id}: {vertex.rank:.1%}"
+    Example:
+        >>> class Percentages(TextVertexOutputFormat):
+        ...     def format_vertex(self, vertex):
+        ...         return f"{vertex.id}: {vertex.rank:.1%}"
     """
 
     @abstractmethod

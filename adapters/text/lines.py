@@ -23,9 +23,10 @@ from sparkgraph.adapters.text.line_limit import (
 )
 from sparkgraph.adapters.text.spark_sample import sampled_by_spark
 from sparkgraph.errors import InputError
-from sparkgraph.io.input_files import InputFile, spark_paths, strict_reader
+from sparkgraph.io.input_files import InputFile, spark_paths
 from sparkgraph.session.failures import failure
 from sparkgraph.storage.parallel import READING_THREADS, in_parallel
+from sparkgraph.storage.strict_reader import strict_reader
 
 BOM = "\ufeff"
 NOT_TEXT = "it is not UTF-8 text, or holds a NUL; save the file as UTF-8"
@@ -183,6 +184,7 @@ def misread(first: str, problem: str, share: str) -> InputError:
 
 
 def bad_line(first: str, problem: str, lines: str = "such lines") -> InputError:
+    """The error for a bad line that the user may choose to skip."""
     return InputError(
         f"Cannot read the line {first}: {problem}. Correct it, or pass skip_bad_lines=True to "
         f"leave out {lines}."

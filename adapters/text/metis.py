@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from pyspark.sql import Column, DataFrame, SparkSession, Window
 from pyspark.sql import functions as F
 
-from sparkgraph.adapters.text.checks import Checked, imbalance, once
-from sparkgraph.adapters.text.declared import GraphFile
+from sparkgraph.adapters.text.checks import CheckedLines, imbalance, once
+from sparkgraph.adapters.text.graph_file import GraphFile
 from sparkgraph.adapters.text.line_limit import ADJACENCY_LIMIT
 from sparkgraph.adapters.text.lines import first_lines, quoted, read_lines
 from sparkgraph.errors import InputError
@@ -56,7 +56,7 @@ class Metis(GraphFile):
         lines = once(lines, "t", F.regexp_extract_all("line", F.lit(r"[^ \t]+"), 0))
         lines = lines.where((F.col("id") <= header.vertices) | (F.size("t") > 0))
         lines = once(lines, "edges", _edges(header))
-        totals = Checked(
+        totals = CheckedLines(
             lines,
             _problem(header),
             self,

@@ -98,7 +98,7 @@ def exact_times(spark: SparkSession, given: Mapping[str, str]) -> dict[str, str]
 
 
 def _overridden(options: Mapping[str, str], given: Mapping[str, str]) -> dict[str, str]:
-    """A format of the user's may have no offset, and so stays in the session's time zone."""
+    """``options`` under those ``given``. A user's time format keeps the session's time zone."""
     dropped = "timezone" if "timestampformat" in given else None
     return {key: value for key, value in options.items() if key != dropped} | dict(given)
 
@@ -180,12 +180,13 @@ def _refuse_nul(text: Column) -> Column:
 
 
 def refuse(text: Column, why: str, instead: str = "Parquet, CSV or JSON Lines") -> Column:
-    """Fails the write. ``why`` ends with the subject of "cannot express"."""
+    """An expression that fails the write at this text. ``why`` is followed by "cannot express"."""
     remedy = f" {why} cannot express. Write {instead}, or change the value."
     shown = json_string(F.substring(text, 1, 200))
     return failure(OutputError, F.concat(F.lit("The value "), shown, F.lit(remedy))).cast("string")
 
 
 def json_string(text: Column) -> Column:
+    """The text as a JSON string, quoted and escaped."""
     listed = F.to_json(F.array(text))
     return listed.substr(F.lit(2), F.length(listed) - 2)

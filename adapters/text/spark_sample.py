@@ -9,8 +9,9 @@ from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
 from sparkgraph.adapters.text.line_limit import too_long
-from sparkgraph.io.input_files import InputFile, reading, spark_paths, strict_reader
+from sparkgraph.io.input_files import InputFile, reading, spark_paths
 from sparkgraph.storage import spark_files
+from sparkgraph.storage.strict_reader import strict_reader
 
 _LINES, _SHORT_LINE = 4096, 4096  # So one job fetches 16 MB at most.
 

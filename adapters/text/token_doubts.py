@@ -1,4 +1,4 @@
-"""Finds lines of tokens that could be meant otherwise, where the tokens are text.
+"""Finds lines whose tokens could be split in another way, where the tokens are text.
 
 A number that is split wrongly makes its line bad. Text fits anywhere, so it takes other evidence.
 """
@@ -71,6 +71,7 @@ def evidence(doubts: Sequence[Doubt]) -> dict[str, Column]:
 
 
 def refuse_doubts(doubts: Sequence[Doubt], totals: Mapping[str, Any]) -> None:
+    """Raise for the first doubt that the aggregates from :func:`evidence` have not settled."""
     for i, doubt in enumerate(doubts):
         if line := totals[f"doubt{i}"]:
             raise InputError(f"The line {describe(line)} {doubt.reason}. Pass {doubt.remedy}.")

@@ -9,7 +9,7 @@ from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql import functions as F
 
 from sparkgraph.adapters.text import formulas
-from sparkgraph.adapters.text.checks import Checked, content, once
+from sparkgraph.adapters.text.checks import CheckedLines, content, once
 from sparkgraph.adapters.text.dialect import character_class, unquoted
 from sparkgraph.adapters.text.line_limit import ADJACENCY_LIMIT, LINE_LIMIT
 from sparkgraph.adapters.text.lines import COMMENT, MARKED, heads, literal, read_lines
@@ -65,7 +65,7 @@ def _unguarded(lines: DataFrame, files: list[InputFile]) -> DataFrame:
 
 
 class Tokens(FileInput):
-    """Lines of tokens, in the array ``t``."""
+    """The base of the inputs that split each line into tokens, in the array column ``t``."""
 
     #: The types of the tokens that are no ids.
     _kinds: tuple[str | None, ...] = ()
@@ -96,7 +96,7 @@ class Tokens(FileInput):
     def _aggregates(self) -> dict[str, Column]:
         return {}
 
-    def _finish(self, frame: DataFrame, checked: Checked) -> Reading:
+    def _finish(self, frame: DataFrame, checked: CheckedLines) -> Reading:
         ignored = f"Ignored all but the first two tokens of the lines of {self}."
         notes = checked.notes + (ignored,) * ((checked.totals["widest"] or 0) > 2)
         return Reading(frame, notes=notes, skipped=checked.skipped)
@@ -106,7 +106,7 @@ class Tokens(FileInput):
         return F.lit(False)
 
     def _split(self, lines: DataFrame, delimiter: str | None) -> DataFrame:
-        """An empty token is null. Those at the end are dropped, but for one that is needed."""
+        """Add the column ``t``. Empty tokens are null, and are dropped at the end unless needed."""
         line = F.col("line")
         if delimiter is None:
             line, pattern, last = F.regexp_replace(line, r"\A[ \t]+", ""), r" *+\t *+| ++", r"\t *"
@@ -144,7 +144,7 @@ class Tokens(FileInput):
         aggregates = self._aggregates() | evidence(doubted)
         aggregates["widest"] = F.max(F.size("t"))
         aggregates["separated"] = F.bool_and(F.col("line").rlike("[,;|]"))
-        checked = Checked(lines, problem, self, self.skip_bad_lines, 0, **aggregates)
+        checked = CheckedLines(lines, problem, self, self.skip_bad_lines, 0, **aggregates)
         refuse_doubts(doubted, checked.totals)
         if checked.totals["widest"] == 1 and checked.totals["separated"] and not delimiter:
             raise InputError(

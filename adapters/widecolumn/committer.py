@@ -54,7 +54,7 @@ class TableCommitter(OutputCommitter):
 
     @contextmanager
     def _protocol(self, job: JobContext | None = None) -> Iterator[Protocol]:
-        """Each phase connects anew, as a gateway drops a connection that idles."""
+        """The protocol over a new connection, since a gateway drops one that idles."""
         with self.store.session() as store:
             yield Protocol(Control(store, self.control), job.spark if job else None)
 
@@ -69,7 +69,7 @@ class TableCommitter(OutputCommitter):
                 return False
             for name, needed in ((self.control, [FAMILY]), (self.staging, [INDEX, DATA])):
                 _prepare(store, name, needed)
-            self._rehearse(protocol, job.mode)
+            self._check_permissions(protocol, job.mode)
         if job.spark is not None:
             self.store.check_executors(job.spark)
         return True
@@ -87,7 +87,7 @@ class TableCommitter(OutputCommitter):
             require_families(store, each.table, [column.family for column in each.columns])
         return job.mode != "ignore"
 
-    def _rehearse(self, protocol: Protocol, mode: str) -> None:
+    def _check_permissions(self, protocol: Protocol, mode: str) -> None:
         """Use every right that the commit will need, as a job that then withdraws."""
         store, job_id = protocol.control.store, uuid.uuid4().hex
         new = {each.table: each.families for each in self.targets if mode == "error"}
@@ -124,11 +124,14 @@ class TableCommitter(OutputCommitter):
                 protocol.control.renew(job_id)
 
     def commit_task(self, task: TaskContext, written: int) -> dict[str, int]:
-        """A task can outlive its job. If that is still open now, its end will find these chunks."""
+        """Give the attempt's number of chunks, unless it has outlived its job.
+
+        If the job is still open now, its commit or abort will find these chunks.
+        """
         if not written:
             return {}
         with self._protocol() as protocol:
-            if protocol.living(task.job_id).value.state != OPEN:
+            if protocol.live_job(task.job_id).value.state != OPEN:
                 raise OutputError("Another attempt at this task has been committed.")
         return {task.name: written}
 
@@ -169,7 +172,7 @@ class TableCommitter(OutputCommitter):
     ) -> tuple[int, str]:
         """Make sure of the staged cells, and find the newest cell that they must get above."""
         store, staged = protocol.control.store, protocol.staging(self.staging).listing()
-        opened = protocol.living(job.id).time
+        opened = protocol.live_job(job.id).time
         if any(chunk not in staged for each in targets for chunk in chunks_of(job.id, each)):
             raise OutputError(
                 f"Some cells that the tasks staged are not in the table {self.staging}. Nothing "
@@ -196,7 +199,10 @@ def require_families(store: Backend, table: str, needed: Sequence[bytes]) -> Non
 
 
 def _prepare(store: Backend, table: str, needed: Sequence[bytes]) -> None:
-    """One table can serve for both control and staging, so each gets all the families."""
+    """Create a control or staging table if it is missing, and check its column families.
+
+    One table can serve as both, so a new one gets all the families.
+    """
     if not store.exists(table):
         try:
             store.create_table(table, [FAMILY, INDEX, DATA])

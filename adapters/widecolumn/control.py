@@ -61,7 +61,7 @@ class Target:
 
 @dataclass(frozen=True)
 class Job:
-    """A write. Its change from open to committed is the commit.
+    """The record of one write. The change of its state from open to committed is the commit.
 
     Attributes:
         round: Only its claims of this round count, so raising it revokes them all.
@@ -89,7 +89,7 @@ class Job:
 
 @dataclass(frozen=True)
 class Head:
-    """A table: how many commits it has had, the last one's timestamp, and who claims it now."""
+    """A table's record: its number of commits, the last one's timestamp, and who claims it now."""
 
     generation: int = 0
     timestamp: int = 0

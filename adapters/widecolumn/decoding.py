@@ -18,7 +18,7 @@ from sparkgraph.values.conversion import MISFIT, first_failing
 
 @dataclass(frozen=True)
 class Decoder:
-    """Each method gives the columns of one of ``Contents``' schemas. ``source`` names the table."""
+    """Decodes cells into Arrow columns, in the schemas of ``Contents``. ``source`` is the table."""
 
     layout: Layout
     contents: Contents
@@ -83,7 +83,7 @@ class Decoder:
     def decoded(
         self, cells: pa.Table, part: str, kind: str, decode: Callable[..., pa.Array], advice: str
     ) -> pa.Array:
-        """One part of each cell. If that fails, halving finds the cell to blame."""
+        """Decode one part of each cell, such as its value. An error names the cell at fault."""
         data, codec = cells[part].combine_chunks(), self.layout.codec
         try:
             return decode(data, kind, codec)

@@ -27,6 +27,7 @@ _NAMED = "named_"
 
 
 def vertex_records(rows: DataFrame, layout: Layout, user: str) -> DataFrame:
+    """The vertices as an ``Encoder`` takes them: a row key, and the values to write."""
     key = layout.row_key or "id"
     output_rows.require(rows.columns, ["id", key], user)
     values = _named(rows, [name for name in rows.columns if name not in ("id", key)], layout, user)
@@ -34,7 +35,7 @@ def vertex_records(rows: DataFrame, layout: Layout, user: str) -> DataFrame:
 
 
 def edge_records(rows: DataFrame, layout: Layout, weight: str | None, user: str) -> DataFrame:
-    """The edges of the layout with a row per vertex."""
+    """The edges as an ``Encoder`` takes them, for the layout with a row per vertex."""
     output_rows.require(rows.columns, ["src", "dst"], user)
     others = [name for name in rows.columns if name not in ("src", "dst")]
     weight = output_rows.single(others, weight, "weight", user)
@@ -44,7 +45,7 @@ def edge_records(rows: DataFrame, layout: Layout, weight: str | None, user: str)
 
 
 def edge_row_records(rows: DataFrame, layout: Layout, user: str) -> DataFrame:
-    """The edges of the layout with a row per edge. Parallel ones are numbered."""
+    """The edges as an ``Encoder`` takes them, for a row per edge. Parallel ones are numbered."""
     special = ["src", "dst", *filter(None, [layout.row_key])]
     output_rows.require(rows.columns, special, user)
     others = [name for name in rows.columns if name not in special]
@@ -62,6 +63,7 @@ def edge_row_records(rows: DataFrame, layout: Layout, user: str) -> DataFrame:
 
 
 def in_order(records: DataFrame) -> DataFrame:
+    """Bring the records of each row together in one partition, and sort them."""
     order = [name for name in ("key", "is_edge", "dst") if name in records.columns]
     return records.repartition("key").sortWithinPartitions(*order)
 
@@ -71,7 +73,7 @@ def _field(rows: DataFrame, name: str, alias: str, layout: Layout) -> Expression
 
 
 def _named(rows: DataFrame, names: Sequence[str], layout: Layout, user: str) -> list[Expression]:
-    """Names travel as hexadecimal, which keeps them from Spark's rules for dots and case."""
+    """The columns to write, named in hexadecimal so that dots and letter case survive Spark."""
     output_rows.require(rows.columns, names, user)
     if unfit := [name for name in names if not name or name.encode().startswith(MARKER)]:
         raise OutputError(f"{user} cannot keep a column named {unfit[0]!r}. Rename it.")
@@ -151,7 +153,7 @@ class Encoder:
         return codecs.encode(batch[name])
 
     def _refuse_repeats(self, batch: pa.RecordBatch) -> None:
-        """Records are in order, so a repeat follows its like, perhaps across batches."""
+        """Raise if two records would land in one cell. They are sorted, so those are adjacent."""
         targets = not self.layout.per_edge and "dst" in batch.schema.names
         key = [self._ids(batch, "key")]
         if targets:

@@ -42,7 +42,10 @@ def split_location(location: str) -> tuple[str, str | None]:
 
 
 class Gateways(Backend):
-    """Any of several equal gateways serves a call. Each connection starts at a random one."""
+    """The base of the stores that are reached through any one of several equal Thrift gateways.
+
+    Each connection starts at a random one.
+    """
 
     scheme: str
     default_port: int
@@ -65,18 +68,18 @@ class Gateways(Backend):
         require_count("retries", retries, least=0)
         self.timeout, self.retries, self.security = timeout, retries, security
         self._answered: set[Address] = set()  # Copies share it.
-        self._turn: int | None = None
+        self._last_tried: int | None = None
         self._link: Any = None
 
     def __str__(self) -> str:
         return f"{self.scheme}://" + ",".join(f"{host}:{port}" for host, port in self.addresses)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "_link": None, "_turn": None}
+        return {**vars(self), "_link": None, "_last_tried": None}
 
     @abstractmethod
     def _connect(self, address: Address, greet: bool) -> Any:
-        """Something to ``close``. With ``greet``, it has soon answered a trivial call."""
+        """Open a connection that has ``close``. With ``greet``, check that a trivial call works."""
 
     @abstractmethod
     def _send(self, link: Any, name: str, *arguments: Any) -> Any: ...
@@ -102,10 +105,12 @@ class Gateways(Backend):
     def _linked(self) -> Any:
         count = len(self.addresses)
         failures: list[str] = []
-        self._turn = random.SystemRandom().randrange(count) if self._turn is None else self._turn
+        self._last_tried = (
+            random.SystemRandom().randrange(count) if self._last_tried is None else self._last_tried
+        )
         while self._link is None and len(failures) < count:
-            self._turn += 1
-            host, port = address = self.addresses[self._turn % count]
+            self._last_tried += 1
+            host, port = address = self.addresses[self._last_tried % count]
             try:
                 self._link = self._connect(address, address not in self._answered)
                 self._answered.add(address)
@@ -122,6 +127,7 @@ class Gateways(Backend):
         return self._link
 
     def _once(self, table: str, name: str, *arguments: Any) -> Any:
+        """Make a call one time. A failure that another try may mend is an ``Interrupted``."""
         link = self._linked()
         try:
             return self._send(link, name, *arguments)
@@ -141,11 +147,12 @@ class Gateways(Backend):
         raise failure  # Out here it has no context, which could quote a secret.
 
     def _call(self, table: str, name: str, *arguments: Any) -> Any:
+        """Make a call, and try it again after passing faults."""
         return self.persist(lambda: self._once(table, name, *arguments))
 
     @contextmanager
     def _scanner(self, table: str, scanner: Any, closer: str) -> Iterator[None]:
-        """A scanner lives in one gateway, so it is closed over its own connection or not at all."""
+        """A context that closes a scanner, unless the connection that opened it was lost."""
         link = self._link
         try:
             yield

@@ -20,7 +20,7 @@ from sparkgraph.adapters.widecolumn.backend import Backend, Scan
 from sparkgraph.adapters.widecolumn.cells import ColumnName, Row
 from sparkgraph.adapters.widecolumn.decoding import Decoder
 from sparkgraph.adapters.widecolumn.layout import PER_EDGE, PER_VERTEX, Contents, Layout
-from sparkgraph.adapters.widecolumn.ranges import RowRange, ranges, spread
+from sparkgraph.adapters.widecolumn.ranges import RowRange, map_in_tasks, ranges
 from sparkgraph.adapters.widecolumn.source import Source, bounded
 from sparkgraph.adapters.widecolumn.survey import Findings, Survey
 from sparkgraph.adapters.widecolumn.table import Table, refuse_options
@@ -148,7 +148,7 @@ class TableInput(SplitInputFormat):
         reader.source = source = self._opened(context.spark)
         if self.surveys:
             survey, findings = self._survey, Findings()
-            for each in spread(context.spark, partial(survey.look, source), assignment.tasks):
+            for each in map_in_tasks(context.spark, partial(survey.look, source), assignment.tasks):
                 findings.add(each)
             reader._declare(survey.contents(findings))
         vertices = None

@@ -1,4 +1,4 @@
-"""The two layouts that need no code, and what a table holds in one."""
+"""The two built-in ways to keep a graph in a table, and the types of what a table holds."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ MARKER = b"\0"
 
 @dataclass(frozen=True)
 class Layout:
-    """``named`` are the families that the user chose, which must therefore exist."""
+    """Which families and qualifiers hold what. ``named`` are the user's, and so must exist."""
 
     per_edge: bool
     codec: str

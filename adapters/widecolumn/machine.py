@@ -19,6 +19,7 @@ _BUILDING = {
 
 
 def library(name: str, extra: str) -> Any:
+    """Import an optional package, or say which of sparkgraph's extras has it."""
     try:
         return importlib.import_module(name)
     except ModuleNotFoundError as error:

@@ -104,7 +104,7 @@ class TableOutput(OutputFormat):
         return type(self).map_record is not TableOutput.map_record
 
     def get_output_committer(self) -> OutputCommitter:
-        """Its columns stand for their families until the data shows which are written."""
+        """A committer whose target lists whole families, until the data shows the columns."""
         layout, table = self.layout, self.table
         if self.is_mapped:
             columns = bulk.columns_of(self.columns)
@@ -174,6 +174,8 @@ class TableOutput(OutputFormat):
 
 
 class _StagingWriter(Writer):
+    """Encodes one attempt's records as cells, and writes them to the staging table."""
+
     def __init__(self, output: TableOutput, task: TaskContext) -> None:
         table, encoder = output.table, encoding.Encoder(output.layout, type(output).__name__)
         self.encode = output._mapped_cells if output.is_mapped else encoder.cells

@@ -26,7 +26,7 @@ GRACE_SECONDS = 2.0
 
 @dataclass(frozen=True)
 class Protocol:
-    """With a session, large commits are published by its tasks."""
+    """The steps of a commit on one control table. With ``spark``, tasks publish large commits."""
 
     control: Control
     spark: SparkSession | None = None
@@ -34,8 +34,8 @@ class Protocol:
     def staging(self, name: str) -> Staging:
         return Staging(self.control.store, name, self.control.name)
 
-    def living(self, job_id: str) -> Stored[Job]:
-        """The job's record, for its owner."""
+    def live_job(self, job_id: str) -> Stored[Job]:
+        """A job's own record. Raises if the job has failed, or was taken for dead."""
         job = self.control.job(job_id)
         if job is None or job.value.state == DEAD:
             raise OutputError(
@@ -46,7 +46,7 @@ class Protocol:
 
     def decide(self, job_id: str, final: Callable[[Job, list[Stored[Head]]], Job]) -> Job:
         """Commit a job, as ``final`` makes it once no other job can change its tables."""
-        while (job := self.living(job_id)).value.state == OPEN:
+        while (job := self.live_job(job_id)).value.state == OPEN:
             heads = [self._claim(table, job_id, job.value.round) for table in job.value.tables]
             decided = replace(final(job.value, heads), state=COMMITTED)
             if self.control.swap_job(job_id, job, decided):

@@ -16,7 +16,7 @@ from pyspark.sql import SparkSession
 from sparkgraph.adapters.widecolumn import cells as bulk
 from sparkgraph.adapters.widecolumn.backend import Backend, Scan
 from sparkgraph.adapters.widecolumn.control import Job, Target
-from sparkgraph.adapters.widecolumn.ranges import over_table, spread
+from sparkgraph.adapters.widecolumn.ranges import map_in_tasks, map_reduce
 from sparkgraph.adapters.widecolumn.staging import Chunk, Staging, in_chunks
 from sparkgraph.adapters.widecolumn.visibility import satisfies
 from sparkgraph.session import jvm
@@ -47,7 +47,7 @@ def publish(spark: SparkSession | None, staging: Staging, job_id: str, job: Job)
         tasks = min(len(work) // _FEWEST_CHUNKS, jvm.task_slots(spark))
         tasks = max(tasks, len(work) // _MOST_CHUNKS)
     shares = [work[len(work) * i // tasks : len(work) * (i + 1) // tasks] for i in range(tasks)]
-    if not all(spread(spark, copy, shares)):
+    if not all(map_in_tasks(spark, copy, shares)):
         return False
     for target in job.targets if job.mode == "overwrite" else ():
         _remove_older(spark, store, target, timestamp)
@@ -66,7 +66,7 @@ def newest_cell(
         return latest.as_py(), bulk.describe(cells, pc.index(cells["timestamp"], latest).as_py())
 
     scan = Scan(columns=target.columns, since=since, authorizations=None)
-    return over_table(spark, store, target.table, scan, find, lambda found: max(found))
+    return map_reduce(spark, store, target.table, scan, find, lambda found: max(found))
 
 
 def _remove_older(spark: SparkSession | None, store: Backend, target: Target, time: int) -> None:
@@ -78,7 +78,7 @@ def _remove_older(spark: SparkSession | None, store: Backend, target: Target, ti
 
     until = None if store.keeps_versions else time
     scan = Scan(columns=target.columns, until=until, authorizations=None)
-    over_table(spark, store, target.table, scan, remove, lambda _: None)
+    map_reduce(spark, store, target.table, scan, remove, lambda _: None)
 
 
 def _replaced(cells: pa.Table, target: Target) -> pa.Table:

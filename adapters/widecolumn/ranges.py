@@ -86,7 +86,7 @@ def interpolate(leading: Sequence[bytes], last: bytes, parts: int) -> list[bytes
     return sorted(key for key in keys if leading[0] < key <= last)
 
 
-def spread(spark: SparkSession | None, work: Callable[[T], R], items: Sequence[T]) -> list[R]:
+def map_in_tasks(spark: SparkSession | None, work: Callable[[T], R], items: Sequence[T]) -> list[R]:
     """What ``work`` gives for each item, in a task each if there are several and a session."""
     if spark is None or len(items) < 2:
         return list(map(work, items))
@@ -103,7 +103,7 @@ def spread(spark: SparkSession | None, work: Callable[[T], R], items: Sequence[T
     return [pickle.loads(row.result) for row in rows]
 
 
-def over_table(
+def map_reduce(
     spark: SparkSession | None,
     store: Backend,
     table: str,
@@ -126,7 +126,7 @@ def over_table(
 
     if spark is None or _is_small(store, table, scan):
         return task(RowRange(scan.start, scan.stop))
-    return merged(spread(spark, task, ranges(store, table, scan, jvm.task_slots(spark))))
+    return merged(map_in_tasks(spark, task, ranges(store, table, scan, jvm.task_slots(spark))))
 
 
 def _is_small(store: Backend, table: str, scan: Scan) -> bool:
@@ -144,5 +144,5 @@ def try_in_tasks(spark: SparkSession, attempt: Callable[[], object]) -> None:
             return error  # A failed task would be tried again, to no purpose.
         return None
 
-    for error in filter(None, spread(spark, complaint, range(max(2, jvm.task_slots(spark))))):
+    for error in filter(None, map_in_tasks(spark, complaint, range(max(2, jvm.task_slots(spark))))):
         raise error

@@ -32,7 +32,7 @@ def _own_key() -> str:
 
 
 class Secret:
-    """``variable`` is where a process that has no key, and is no task, looks for the secret."""
+    """An encrypted password. A process without its key reads the environment's ``variable``."""
 
     def __init__(self, text: str | bytes, variable: str) -> None:
         self._key_name, self._nonce, self._variable = _own_key(), os.urandom(16), variable

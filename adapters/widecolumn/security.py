@@ -100,7 +100,10 @@ def take_security(options: dict[str, Any]) -> dict[str, Any]:
 
 
 def _is_on(switch: str, value: bool | None, **details: Any) -> bool:
-    """No value is shown, since a key may have been put in the place of its file's name."""
+    """Check the options of TLS or of Kerberos, and say whether they turn it on.
+
+    Errors show no value, since a key may have been put in the place of its file's name.
+    """
     given = [name for name, detail in details.items() if detail is not None]
     if value is not None and not isinstance(value, bool):
         raise ArgumentError(f"{switch} must be True or False.")

@@ -19,7 +19,10 @@ from sparkgraph.errors import ArgumentError, InputError, StorageError
 
 @dataclass(frozen=True)
 class Source:
-    """``generation`` counts the table's commits when it was opened, and is None before that."""
+    """A table, and the scan to read it with.
+
+    ``generation`` counts the table's commits when it was opened, and is None before that.
+    """
 
     table: Table
     scan: Scan
@@ -98,7 +101,7 @@ class Source:
         return not self.scan.columns or any(each.family == family for each in self.scan.columns)
 
     def of_family(self, family: bytes) -> Source:
-        """Less to scan, unless a filter may need the rest."""
+        """The source narrowed to one family, unless a filter may need the others."""
         columns = tuple(each for each in self.scan.columns if each.family == family)
         if self.scan.filter or not columns:
             return self
@@ -129,6 +132,7 @@ def bounded(
     until: int | None,
     page: int | None,
 ) -> Scan:
+    """The scan with the user's bounds on rows and times, after checking them."""
     for name, value, least in (("since", since, 0), ("until", until, 1), ("page", page, 1)):
         require_count(name, value, least=least)
     first, last = (b"" if key is None else as_bytes(key) for key in (start, stop))

@@ -50,7 +50,10 @@ class Findings:
 
 @dataclass(frozen=True)
 class Survey:
-    """``id_type`` and ``types`` are what the user declared. Only text shows its type."""
+    """Scans a table for its columns, and their types unless ``id_type`` and ``types`` give them.
+
+    Only cells in the text codec show their type.
+    """
 
     layout: Layout
     name: str
@@ -61,18 +64,18 @@ class Survey:
     def look(self, source: Source, splits: Iterable[RowRange]) -> Findings:
         total, waiting = Findings(), list(splits)
         while waiting:
-            rows, scan = waiting.pop(), self._telling(source, total)
+            rows, scan = waiting.pop(), self._narrowed_scan(source, total)
             for cells in replace(source, scan=scan).read(rows):
                 total.add(self._look(cells))
                 self._limit(total)
                 rest = RowRange(cells["row"][-1].as_py() + b"\0", rows.stop)
-                if self._telling(source, total) != scan and rest.start != rest.stop:
+                if self._narrowed_scan(source, total) != scan and rest.start != rest.stop:
                     waiting.append(rest)
                     break
         return total
 
-    def _telling(self, source: Source, known: Findings) -> Scan:
-        """Most cells are edges, and few of those can tell anything that is not known by now."""
+    def _narrowed_scan(self, source: Source, known: Findings) -> Scan:
+        """A scan that skips the edges' cells which cannot add to what is already ``known``."""
         if self.layout.per_edge:
             return source.scan
         ids = known.long_ids and self.id_type is None and self.layout.codec == "text"
@@ -81,7 +84,7 @@ class Survey:
         return source.table.store.thinned(source.scan, self.layout.edge_family, *asked)
 
     def contents(self, findings: Findings | None) -> Contents:
-        """Without findings there are only the declared columns."""
+        """The table's columns and types. Without findings there are only those declared."""
         text, types = self.layout.codec == "text", dict(self.types)
         weight = None if self.layout.per_edge else types.pop("weight", None)
         if findings is None:

@@ -20,6 +20,8 @@ from sparkgraph.session.activity import activity
 
 @dataclass(frozen=True)
 class Table:
+    """A store's table, with the names of the control and staging tables that commits to it use."""
+
     store: Backend
     name: str
     control: str
@@ -27,7 +29,7 @@ class Table:
 
     @staticmethod
     def of(store: Backend, name: str, control: str | None, staging: str | None) -> Table:
-        """By default the two others lie in the table's namespace."""
+        """Check the names. By default the other two tables lie in the first one's namespace."""
         name = store.table_name(name)
         control = store.table_name(control or store.beside(name, CONTROL_TABLE))
         staging = store.table_name(staging or store.beside(name, STAGING_TABLE))
@@ -58,6 +60,6 @@ def named_table(given: str | None, conf: Mapping[str, Any], key: str, example: s
 
 
 def refuse_options(owner: object, unknown: Mapping[str, Any]) -> None:
-    """Only names are shown, since a misplaced option may be a secret."""
+    """Raise for unknown options. Only their names are shown, since a value may be a secret."""
     if unknown:
         raise ArgumentError(f"{type(owner).__name__} has no option {', '.join(unknown)}.")

@@ -28,7 +28,10 @@ _REMEDIES = {
 
 @dataclass(frozen=True)
 class Tls:
-    """``authorities`` is PEM text, which is public and travels to tasks. A private key does not."""
+    """The settings of a TLS client.
+
+    ``authorities`` is PEM text, which is public and travels to tasks. A private key does not.
+    """
 
     authorities: str | None = field(repr=False)
     cert_file: str | None
@@ -65,7 +68,7 @@ def read_authorities(path: str) -> str:
 def _context(
     authorities: str | None, files: tuple[str, ...], versions: tuple[float, ...], password: bytes
 ) -> ssl.SSLContext:
-    """Loading is slow, so a context is kept until ``versions`` shows that a file was renewed."""
+    """An SSL context. Loading is slow, so it is kept until ``versions`` shows a renewed file."""
     context = ssl.create_default_context(cadata=authorities)
     try:
         if files:  # With no password at all, OpenSSL would ask the terminal for one.

@@ -30,7 +30,7 @@ _LANGUAGES = {
 
 
 class Stream:
-    """Calls and replies follow each other with nothing between them."""
+    """Thrift's buffered transport: calls and replies follow each other with no framing."""
 
     def __init__(self, address: Address, timeout: float, security: Security) -> None:
         self.address, self.security, self.timeout = address, security, timeout
@@ -105,7 +105,7 @@ class Stream:
 
 
 class Messages(Stream):
-    """A reply is fetched whole as soon as its call is sent, and lies in ``reply``."""
+    """The base of the transports that fetch each reply whole, into ``reply``."""
 
     reply: io.BytesIO
 
@@ -114,7 +114,7 @@ class Messages(Stream):
 
 
 class Frames(Messages):
-    """Each message has its length before it."""
+    """Thrift's framed transport: each message has its length before it."""
 
     def _call(self, request: bytes) -> None:
         self.reply = io.BytesIO(self._exchange(request))

@@ -100,7 +100,9 @@ def _repeated_targets(edges: DataFrame) -> DataFrame:
     Most ids are named once. Sorting each vertex's list drops them far faster than grouping would.
     """
     lists = edges.groupBy("src").agg(F.collect_list("dst").alias("targets"))
-    told = lists.select(F.explode("targets").alias("id"), "targets")
-    heard = told.groupBy("id").agg(F.sort_array(F.flatten(F.collect_list("targets"))).alias("dst"))
-    shifted = heard.withColumn("next", F.expr("slice(dst, 2, size(dst))"))
+    sent = lists.select(F.explode("targets").alias("id"), "targets")
+    received = sent.groupBy("id").agg(
+        F.sort_array(F.flatten(F.collect_list("targets"))).alias("dst")
+    )
+    shifted = received.withColumn("next", F.expr("slice(dst, 2, size(dst))"))
     return shifted.select("id", F.inline(F.arrays_zip("dst", "next"))).where("dst = next")

@@ -121,7 +121,7 @@ def check_arguments(location: object, scratch: object, timeout: object) -> None:
 
 
 def _session(spark: SparkSession, secrets: set[str]) -> Check:
-    """It also adds the session's own secrets to ``secrets``, as any error may quote them."""
+    """Describe the session, and add its secrets to ``secrets``, as any error may quote them."""
     classic = jvm.gateway(spark) is not None
     with suppress(Exception):  # Some platforms list no settings.
         secrets |= secrets_in({"token": "" if classic else spark.client.token or ""})
@@ -184,6 +184,6 @@ def _expect(found: object, expected: object) -> None:
 
 
 def _fit_to_show(check: Check, secrets: set[str]) -> Check:
-    """Without secrets, and without control characters that could steer a terminal."""
+    """The check without secrets, and without control characters that could steer a terminal."""
     detail = re.sub(r"[\s\x00-\x1f\x7f-\x9f]+", " ", redact(check.detail, secrets))
     return Check(check.status, detail, check.remedy)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
 import uuid
 from functools import partial
 from itertools import takewhile
@@ -11,6 +10,7 @@ from itertools import takewhile
 from pyspark.sql import SparkSession
 
 from sparkgraph import storage
+from sparkgraph.adapters.locations import store_of
 from sparkgraph.engine.state import scratch
 from sparkgraph.errors import ArgumentError, StorageError
 from sparkgraph.session.probe import ask
@@ -19,7 +19,7 @@ from sparkgraph.storage.task_files import may_be_several_disks
 
 
 class Directories:
-    """``made`` has those that are still to be removed."""
+    """Makes trial directories, and removes them. ``made`` has those that are still there."""
 
     def __init__(self, spark: SparkSession) -> None:
         self._spark = spark
@@ -28,7 +28,7 @@ class Directories:
 
     def create(self, location: str) -> str:
         """A directory in the location, which is hidden from its readers and which tasks see."""
-        if re.match(r"table:|delta:|(hbase|accumulo|embedded)://", location):
+        if location.startswith(("table:", "delta:")) or store_of(location):
             raise ArgumentError(f"{location} is a table, and only a directory can be tried.")
         storage.require_writable(self._spark, location, "an output or scratch")
         files, root = storage.locate(self._spark, location)

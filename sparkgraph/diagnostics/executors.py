@@ -31,7 +31,7 @@ def check_driver(driver: Versions) -> Check:
 
 
 def check_executors(driver: Versions, executors: list[Versions]) -> Check:
-    """Other versions than the driver's fail only where the two cannot work together."""
+    """Compare the executors' versions with the driver's. Only incompatible ones fail."""
     detail = "; and ".join(map(_listed, executors))
     pairs = [(name, driver[name], each[name]) for each in executors for name in driver]
     unfit = [name for each in executors for name in _unfit(each)]
@@ -55,6 +55,7 @@ def _key(name: str, version: str) -> object:
 
 
 def _unfit(versions: Versions) -> list[str]:
+    """The names of the libraries that are missing or too old."""
     return [
         name
         for name, version in versions.items()

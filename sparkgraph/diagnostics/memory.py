@@ -1,4 +1,4 @@
-"""Sets the memory that a Python task gets beside what the engine plans for it."""
+"""Compares the memory that a Python task gets with what the engine plans for it."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from sparkgraph.session.python_memory import ARROW_ADDRESSES, MB, WORKER_ADDRESS
 
 
 def check_memory(room: Room | None) -> Check:
-    """It warns if the engine must plan for less than it would like to."""
+    """Report the engine's memory budget, with a warning if tasks have less than it would use."""
     budget = memory.budget(room)
     plans = f"The engine plans for up to {budget // MB:,} MB in a Python task"
     if room is None:

@@ -22,7 +22,7 @@ class Check:
 
 @dataclass(frozen=True, repr=False)
 class Report:
-    """The checks by their names. It is true if none failed."""
+    """The outcome of each check, by its name. A report is true if no check failed."""
 
     checks: dict[str, Check]
     seconds: float
@@ -55,6 +55,6 @@ class Report:
 
 
 def _wrapped(heading: str, text: str) -> list[str]:
-    """A path or a command stays whole, so that it can be copied."""
+    """Lines of text beside a heading. A path or a command stays whole, so that it can be copied."""
     lines = textwrap.wrap(text, WIDTH, break_long_words=False, break_on_hyphens=False)
     return [f"{'' if number else heading:{MARGIN}}{line}" for number, line in enumerate(lines)]

@@ -12,6 +12,7 @@ from sparkgraph.display import matches, sample
 from sparkgraph.engine.state.recovery import operation
 from sparkgraph.errors import ArgumentError
 from sparkgraph.graph import Graph
+from sparkgraph.io.column_names import LABEL_COLUMNS
 from sparkgraph.programs.frame_arguments import columns_of, require_like_ids
 from sparkgraph.result import Result
 
@@ -22,8 +23,6 @@ __all__ = ["draw"]
 
 #: More vertices than this make a blot, and take long to lay out.
 MOST_VERTICES = 1000
-#: The numbers in these results' columns are names.
-_NAMES = ("component", "community", "label", "predecessor")
 
 
 @operation
@@ -84,7 +83,7 @@ def draw(
     if categorical is False and not numeric:
         raise ArgumentError("categorical=False needs a color column of numbers. Leave it out.")
     if categorical is None:
-        categorical = not numeric or str(name).lower() in _NAMES
+        categorical = not numeric or str(name).lower() in LABEL_COLUMNS
     part = sample.take(graph, values, names, int(limit), int(seed))
     title = f"Vertices: {graph.vertex_count:,}    Edges: {graph.edge_count:,}"
     if len(part.ids) < graph.vertex_count:

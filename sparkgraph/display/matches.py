@@ -16,7 +16,7 @@ from sparkgraph.values.conversion import is_frame
 
 
 def are_given(given: Any) -> bool:
-    """Whether an argument has such rows, and not a value for each vertex."""
+    """Whether ``color`` holds matches, paths or cycles, and not a value for each vertex."""
     if not is_frame(given) or "id" in map(str.lower, given.columns):
         return isinstance(given, Row)
     return "vertices" in given.columns or any(
@@ -25,7 +25,10 @@ def are_given(given: Any) -> bool:
 
 
 def take(graph: Graph, given: Any, names: DataFrame | None, limit: int) -> Sample:
-    """Each vertex's value is its first part. Paths have their own edges, and matches all."""
+    """The vertices of some matches or paths, each valued by its role in the first that has it.
+
+    Paths bring their own edges. For matches, all the edges between their vertices are drawn.
+    """
     with surfacing():
         rows = [given] if isinstance(given, Row) else given.take(limit + 1)
         parts: dict[str, tuple[Any, str]] = {}
@@ -51,7 +54,7 @@ def take(graph: Graph, given: Any, names: DataFrame | None, limit: int) -> Sampl
 
 
 def _parts(graph: Graph, row: dict[str, Any]) -> list[tuple[Any, str]]:
-    """The ids in a row, each with what it is there."""
+    """The ids in a row, each with its role there: a name of the pattern, or an end of a path."""
     if isinstance(ids := row.get("vertices"), list):
         ends = [(row[end], end) for end in ("source", "target") if end in row]
         return ends + [(id, "between" if ends else "cycle") for id in ids]

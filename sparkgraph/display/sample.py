@@ -57,7 +57,10 @@ def names_of(ids: list[Any], vertices: DataFrame, names: DataFrame | None) -> li
 
 
 def _grow(vertices: DataFrame, edges: DataFrame, limit: int, seed: int) -> set[int]:
-    """Begin at a few random edges and add neighbours, as random vertices would share no edge."""
+    """Choose the hashes of ``limit`` vertices, by adding neighbours to a few random edges.
+
+    Vertices that were all drawn at random would share no edge.
+    """
     chosen: set[int] = set()
     for number, share in enumerate(ROUNDS):
         size = max(round(limit * share), min(limit, 2))

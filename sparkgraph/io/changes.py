@@ -1,4 +1,4 @@
-"""Notices that an input's files have changed since they were listed and checked."""
+"""Detects that an input's files have changed since they were listed and checked."""
 
 from __future__ import annotations
 

@@ -19,6 +19,7 @@ from pyspark.sql import DataFrame, SparkSession
 
 from sparkgraph.errors import ArgumentError, InputError
 from sparkgraph.io.initializer import (
+    FINAL_STATES,
     Event,
     InputConfigureVertexTasksEvent,
     InputDataInformationEvent,
@@ -37,8 +38,6 @@ from sparkgraph.session.failures import carrying, surfacing
 from sparkgraph.session.workers import in_python
 
 Factory = Callable[[InputInitializerContext], InputInitializer]
-
-_FINAL = (VertexState.SUCCEEDED, VertexState.FAILED, VertexState.KILLED)
 
 
 @dataclass(frozen=True)
@@ -145,7 +144,9 @@ class _Run:
 
     def stop_stages(self, threads: list[threading.Thread]) -> None:
         self.context.cancelled.set()
-        running = [n for n, past in self.history.items() if not past or past[-1] not in _FINAL]
+        running = [
+            n for n, past in self.history.items() if not past or past[-1] not in FINAL_STATES
+        ]
         for thread in threads if running else ():
             while thread.is_alive():  # Cancelling misses a job that is still being planned.
                 jvm.cancel_jobs(self.spark, self.tag)
@@ -195,7 +196,7 @@ def _raise(error: BaseException) -> None:
 
 
 def _sending(name: str, stage: Stage, frame: DataFrame) -> DataFrame:
-    """Makes a stage's events the results of its tasks, so that only one attempt's count."""
+    """The frame whose rows are a stage's pickled events, so that only winning attempts count."""
     send, limit = stage.send, stage.max_event_size
 
     def task(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:

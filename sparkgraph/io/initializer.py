@@ -31,6 +31,9 @@ class VertexState(enum.Enum):
     KILLED = enum.auto()
 
 
+FINAL_STATES = (VertexState.SUCCEEDED, VertexState.FAILED, VertexState.KILLED)
+
+
 @dataclass(frozen=True)
 class VertexStateUpdate:
     """A notice to an initializer that a stage has reached a state."""

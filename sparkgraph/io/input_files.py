@@ -12,12 +12,12 @@ from dataclasses import dataclass
 from typing import Any
 
 from pyspark.errors import PySparkException
-from pyspark.sql import DataFrameReader, SparkSession
+from pyspark.sql import SparkSession
 
 from sparkgraph.errors import ArgumentError, InputError
 from sparkgraph.io.inputs import InputFormat
 from sparkgraph.io.listing import contents, matches
-from sparkgraph.session.failures import surfacing
+from sparkgraph.session.failures import last_cause, surfacing
 from sparkgraph.session.jvm import Py4JJavaError
 from sparkgraph.storage import FileSystem, paths
 from sparkgraph.storage.databricks import VOLUME_FORM, ClientDisk
@@ -134,11 +134,6 @@ def base_path(files: Sequence[InputFile]) -> dict[str, str]:
     return {"basepath": min(apart)} if apart else {}
 
 
-def strict_reader(spark: SparkSession) -> DataFrameReader:
-    """A reader that loses no file in silence, whatever the session's settings."""
-    return spark.read.options(ignoreCorruptFiles="false", ignoreMissingFiles="false")
-
-
 @contextmanager
 def reading(what: object) -> Iterator[None]:
     """A context that turns a failed Spark read into an ``InputError`` with its first cause."""
@@ -147,8 +142,7 @@ def reading(what: object) -> Iterator[None]:
             yield
     except (Py4JJavaError, PySparkException) as error:
         text = str(error)
-        causes = re.findall(r"^Caused by: (.+)", text, re.MULTILINE)
         summary = text.replace("\n: ", " ", 1).strip().partition("\n")[0]
         file = re.search(r"while reading file (\S+?)\.?\s", text)
         place = f"{what} ({file[1]})" if file else what
-        raise InputError(f"Cannot read {place}: {causes[-1] if causes else summary}") from error
+        raise InputError(f"Cannot read {place}: {last_cause(text) or summary}") from error

@@ -33,6 +33,7 @@ def part(data: Data, of: str) -> DataFrame:
 
 
 def require(names: Sequence[str], wanted: Sequence[str], user: str) -> None:
+    """Raise unless each ``wanted`` column occurs once. ``user`` names the format in the message."""
     for name in wanted:
         if names.count(name) != 1:
             raise OutputError(
@@ -42,6 +43,7 @@ def require(names: Sequence[str], wanted: Sequence[str], user: str) -> None:
 
 
 def vertices(data: Data, user: str, with_edges: bool) -> DataFrame:
+    """The rows of a vertex output, with each vertex's out-edges in ``edges`` if asked."""
     rows = part(data, "vertices")
     require(rows.columns, ["id"], user)
     if not with_edges:
@@ -57,6 +59,7 @@ def vertices(data: Data, user: str, with_edges: bool) -> DataFrame:
 
 
 def edges(data: Data, user: str, with_source: bool) -> DataFrame:
+    """The rows of an edge output, with each edge's source vertex in ``source`` if asked."""
     rows = part(data, "edges")
     require(rows.columns, ["src", "dst"], user)
     if not with_source:

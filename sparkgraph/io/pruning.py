@@ -17,10 +17,10 @@ from sparkgraph.errors import InputError
 from sparkgraph.io.grouping import SplitGrouper
 from sparkgraph.io.initialization import Setup, initialize, stage_frame
 from sparkgraph.io.initializer import (
+    FINAL_STATES,
     InputInitializerContext,
     InputInitializerEvent,
     Stage,
-    VertexState,
     VertexStateUpdate,
 )
 from sparkgraph.io.inputs import InputContext, InputFormat, Reading
@@ -123,8 +123,7 @@ class VertexPruner(SplitGrouper):
         super().__init__(context)
         self.ids: list[Any] | None = []
         self._ended = threading.Event()
-        final = [VertexState.SUCCEEDED, VertexState.FAILED, VertexState.KILLED]
-        context.register_for_vertex_state_updates(_STAGE, final)
+        context.register_for_vertex_state_updates(_STAGE, FINAL_STATES)
 
     def handle_input_initializer_event(self, events: list[InputInitializerEvent]) -> None:
         if self.ids is None or any(event.payload is None for event in events):

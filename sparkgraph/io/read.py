@@ -24,7 +24,7 @@ from sparkgraph.io.listing import watching_commits
 from sparkgraph.session.activity import activity, describe
 from sparkgraph.settings import Settings
 from sparkgraph.storage import MissingFile
-from sparkgraph.values.conversion import column
+from sparkgraph.values.conversion import column, is_frame
 
 Input = InputFormat | DataFrame
 Inputs = Input | Sequence[Input]
@@ -104,7 +104,7 @@ def load(source: Input, context: InputContext) -> Reading:
             raise ArgumentError(f"{name} gives no {role}. Pass it as {source.roles[0]}=.")
         result = source.load(context)
         result = replace(result, adjacency=True) if source.adjacency else result
-    elif hasattr(source, "sparkSession"):  # In Spark 3.5 a Connect frame is no DataFrame.
+    elif is_frame(source):
         result = Reading(source, guards=guards_of(source))
     else:
         is_location = isinstance(source, str | os.PathLike)
@@ -181,6 +181,7 @@ def _load_unchanged(source: Input, context: InputContext) -> Reading:
 
 
 def _guarded(frame: DataFrame, readings: list[Reading]) -> DataFrame:
+    """The frame, with the checks that its sources have not changed since they were read."""
     return with_guards(frame, [guard for each in readings for guard in each.guards])
 
 
@@ -195,6 +196,7 @@ def _as_directed(links: Reading) -> DataFrame:
 
 
 def _values(records: Reading) -> DataFrame:
+    """Vertex records without their out-edges."""
     return records.frame.drop("edges") if records.adjacency else records.frame
 
 
@@ -204,6 +206,7 @@ def _holds_edges(records: DataFrame) -> bool:
 
 
 def _as_edges(records: Reading) -> Reading:
+    """The out-edges of some vertex records, as an edge input that brings those vertices along."""
     edges = records.frame.select(F.col("id").alias("src"), F.inline("edges"))
     return replace(records, frame=edges, vertices=_values(records))
 

@@ -58,7 +58,7 @@ def recover(
     """
     storage.require_writable(spark, location, "a place to recover")
     top = protocol.target_at(spark, os.fspath(location))
-    found = finding.Surroundings(top.files, paths.escape_glob(top.location)).locations
+    found = finding.CommitSearch(top.files, paths.escape_glob(top.location)).locations
     below = [each for each in found if each != top.location and paths.contains(top.location, each)]
     targets = [top, *(protocol.target_on(top.files, each) for each in below)]
     done = [_recover(spark, target, lease) for target in targets]
@@ -109,10 +109,10 @@ def committed(spark: SparkSession | None, location: str | os.PathLike[str]) -> C
     files, pattern = storage.locate(spark, location)
     if FOLDER in pattern.split("/"):
         return Committed([os.fspath(location)], None)
-    around = finding.Surroundings(files, pattern)
+    search = finding.CommitSearch(files, pattern)
     # Taken first: if it shows half a commit, finishing that makes the next one differ.
-    statuses = around.statuses() if files.atomic_rename and around.has_outputs() else None
-    targets = [protocol.target_on(files, each) for each in around.locations]
+    statuses = search.statuses() if files.atomic_rename and search.has_outputs() else None
+    targets = [protocol.target_on(files, each) for each in search.locations]
     manifests = in_parallel(partial(_settle, spark), targets)
     if files.atomic_rename:
         return Committed([os.fspath(location)], statuses)

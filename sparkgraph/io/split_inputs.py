@@ -43,7 +43,7 @@ class InputSplit:
 
 
 class SplitInputFormat(InputFormat):
-    """What the three kinds have in common. The format is pickled, and sent to every task.
+    """The base of the formats that read splits in Python. It is pickled, and sent to every task.
 
     A reader is any iterable of records, or of Arrow batches or tables. A record is a tuple in the
     schema's order, or a dict. A split may be read more than once, and must give the same each time.

@@ -31,7 +31,7 @@ def write(data: Data, *outputs: OutputFormat, mode: str = "error") -> bool:
 
 
 def write_each(spark: SparkSession, pairs: Sequence[tuple[Data, OutputFormat]], mode: str) -> bool:
-    """Likewise, with data of its own for each output."""
+    """Like :func:`write`, with data of its own for each output."""
     job, outputs = JobContext(spark, mode), [output for _, output in pairs]
     with activity(spark, "write"):
         committer = _checked_committer(job, outputs)
@@ -65,6 +65,7 @@ def check_outputs(spark: SparkSession, *outputs: OutputFormat, mode: str = "erro
 
 
 def _checked_committer(job: JobContext, outputs: Sequence[OutputFormat]) -> OutputCommitter | None:
+    """One committer for all the outputs, after their checks. None if the mode says to skip."""
     if not outputs:
         raise ArgumentError('There is no output. Pass one, such as IdWithValue("ranks").')
     for output in outputs:

@@ -25,6 +25,8 @@ _MARKER = f"sparkgraph-{secrets.token_hex(8)}"
 _PICKLED = re.compile(rf"<{_MARKER} pickled [^>]*>([\w+/=]+)</{_MARKER}>")
 _CUT_SHORT = re.compile(rf"SparkGraphError: (.*?) <{_MARKER} pickled (\w+)>", re.DOTALL)
 _WORDED = re.compile(rf"<{_MARKER} (\w+Error)>(.*?)</{_MARKER}>", re.DOTALL)
+_JAVA_CAUSE = re.compile(r"^Caused by: (.+)", re.MULTILINE)
+_ANY_EXCEPTION = re.compile(r"^(?:Caused by: )?([\w.$]+(?:Error|Exception): .+)", re.MULTILINE)
 #: How Spark and Hadoop name a file that they refuse.
 _REFUSED_FILE = re.compile(r"(?:while reading file|Checksum error:) (\w+:/\S+?)\.?\s")
 
@@ -145,11 +147,14 @@ def root_cause(error: Exception) -> str:
     """The line of an error that says most. Spark wraps it in Java's and Python's stack traces."""
     if isinstance(error, errors.SparkGraphError):
         return str(error)
-    causes = re.findall(
-        r"^(?:Caused by: )?([\w.$]+(?:Error|Exception): .+)", spark_message(error), re.M
-    )
     first = str(error).strip().partition("\n")[0]
-    return causes[-1] if causes else f"{type(error).__name__}: {first}"
+    return last_cause(spark_message(error), _ANY_EXCEPTION) or f"{type(error).__name__}: {first}"
+
+
+def last_cause(trace: str, pattern: re.Pattern[str] = _JAVA_CAUSE) -> str | None:
+    """The innermost of the chained exceptions in a stack trace, if it has any."""
+    causes = pattern.findall(trace)
+    return causes[-1] if causes else None
 
 
 def unreadable_file(error: Exception) -> errors.InputError | None:
@@ -157,8 +162,7 @@ def unreadable_file(error: Exception) -> errors.InputError | None:
     text = spark_message(error)
     if (file := _REFUSED_FILE.search(text)) is None:
         return None
-    causes = re.findall(r"^Caused by: (.+)", text, re.MULTILINE)
-    reason = causes[-1] if causes else text[file.end() :].partition("\n")[0]
+    reason = last_cause(text) or text[file.end() :].partition("\n")[0]
     return unreadable(unquote(file[1]).removeprefix("file://"), reason)
 
 

@@ -151,8 +151,8 @@ class FileSystem(ABC):
         """Remove a directory if it exists and holds nothing."""
 
     @abstractmethod
-    def landmarks(self) -> dict[str, str]:
-        """Directories that nobody means to replace, by description: home, for one."""
+    def protected_directories(self) -> dict[str, str]:
+        """The directories that must never be an output, such as home, by their description."""
 
     def delete_file(self, path: str) -> None:
         """Like :meth:`delete`, for what is known to be no directory, and with fewer requests."""

@@ -124,7 +124,7 @@ class Mount(LocalFileSystem):
     def is_mount_point(self, path: str) -> bool:
         return is_volume(path) and path.count("/") <= _VOLUME_DEPTH
 
-    def landmarks(self) -> dict[str, str]:
+    def protected_directories(self) -> dict[str, str]:
         return {}
 
 

@@ -71,6 +71,7 @@ def _unlisted(spark: SparkSession, listings: Listings) -> set[str] | None:
 
 
 def _disowned(files: FileSystem, directory: str, names: Collection[str]) -> set[str]:
+    """The files in a directory that its markers show to be of failed attempts, or replaced."""
     added: dict[str, set[str]] = {}
     removed: set[str] = set()
     for marker in filter(None, map(_MARKER.fullmatch, names)):

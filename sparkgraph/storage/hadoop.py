@@ -80,7 +80,7 @@ class HadoopFileSystem(FileSystem):
         rest = "/" + rest.lstrip("/") if rest.startswith("/") else f"./{rest}"
         return self._text(self._fs.makeQualified(self._path(rest)))
 
-    def landmarks(self) -> dict[str, str]:
+    def protected_directories(self) -> dict[str, str]:
         return {
             "the working directory": self._text(self._fs.getWorkingDirectory()),
             "the home directory": self._text(self._fs.getHomeDirectory()),

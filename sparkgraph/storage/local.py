@@ -53,7 +53,7 @@ class LocalFileSystem(PortableFileSystem):
     def is_mount_point(self, path: str) -> bool:
         return os.path.ismount(self.native(path))
 
-    def landmarks(self) -> dict[str, str]:
+    def protected_directories(self) -> dict[str, str]:
         places = {
             "the working directory": os.getcwd(),
             "the home directory": os.path.expanduser("~"),

@@ -60,7 +60,7 @@ class ObjectStore(PortableFileSystem):
         rest = paths.split(paths.normalized(path))[2]
         return paths.unsplit(self._scheme, self._authority, rest)
 
-    def landmarks(self) -> dict[str, str]:
+    def protected_directories(self) -> dict[str, str]:
         return {}
 
     @staticmethod

@@ -44,6 +44,6 @@ def needing_space(kind: type[SparkGraphError], failed: str, remedy: str) -> Iter
 
 
 def spilling() -> AbstractContextManager[None]:
-    """Around a computation, whose shuffles and caches fill Spark's own directories."""
+    """A context that reports a full disk while shuffles and caches fill Spark's directories."""
     remedy = "Make room in Spark's local directories, or name others with spark.local.dir."
     return needing_space(StorageError, "Cannot keep the run's state", remedy)

@@ -20,6 +20,7 @@ from pyspark.sql import functions as F
 from sparkgraph.errors import StorageError
 from sparkgraph.storage import paths
 from sparkgraph.storage.base import Entry, FileSystem, reporting
+from sparkgraph.storage.strict_reader import strict_reader
 
 #: A task holds a whole file in order to give any part of it, so no larger one is read this way.
 LARGEST_FILE = 256 << 20
@@ -35,8 +36,7 @@ _LOG = "_sparkgraph"
 
 def _scan(spark: SparkSession, patterns: Sequence[str]) -> tuple[DataFrame, list[str]] | None:
     """The visible files at and below some patterns, and their URIs. None if one matches nothing."""
-    reader = spark.read.format("binaryFile").option("recursiveFileLookup", "true")
-    reader = reader.options(ignoreCorruptFiles="false", ignoreMissingFiles="false")
+    reader = strict_reader(spark).format("binaryFile").option("recursiveFileLookup", "true")
     try:
         frame = reader.load(list(patterns))
         return frame, list(map(unquote, frame.inputFiles()))
@@ -47,7 +47,7 @@ def _scan(spark: SparkSession, patterns: Sequence[str]) -> tuple[DataFrame, list
 
 
 def _spelled_like(model: str, uri: str) -> str:
-    """Spark answers with dbfs:/Volumes for /Volumes, and may answer with s3a for s3."""
+    """A URI with the scheme and host of ``model``. Spark may answer dbfs:/Volumes for /Volumes."""
     return paths.unsplit(*paths.split(model)[:2], paths.split(uri)[2])
 
 
@@ -211,5 +211,5 @@ class SparkFiles(FileSystem):
     def is_writable(self, path: str) -> bool:
         return False
 
-    def landmarks(self) -> dict[str, str]:
+    def protected_directories(self) -> dict[str, str]:
         return {}

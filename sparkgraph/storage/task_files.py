@@ -1,4 +1,4 @@
-"""Notices when some of the files of a write went to other machines' disks.
+"""Detects that some of the files of a write went to other machines' disks.
 
 A local path is each executor's own disk, and Spark commits just the files that the driver sees.
 """
@@ -21,6 +21,7 @@ SAFE_TASK_COMMITS = {"mapreduce.fileoutputcommitter.algorithm.version": "1"}
 
 
 def may_be_several_disks(spark: SparkSession, directory: str) -> bool:
+    """Whether a directory is a local path, in a session whose tasks may run on other machines."""
     is_local = directory.startswith("file:") and storage.portable(directory).atomic_rename
     return is_local and jvm.local_cores(spark) is None
 

@@ -34,7 +34,7 @@ class WebHdfs(ObjectStore):
     def _put(self, operation: str, path: str, **parameters: str) -> Any:
         return self._fs._call(operation, "put", self._key(path), **parameters)
 
-    def landmarks(self) -> dict[str, str]:
+    def protected_directories(self) -> dict[str, str]:
         return {"the home directory": self.qualify(self._fs.home_directory())}
 
     @reporting("read")

@@ -138,7 +138,7 @@ def test_a_file_that_is_saved_during_the_job_is_not_overwritten(tmp_path):
 
 
 def test_roots_and_homes_on_servers(hdfs, s3):
-    home = storage.file_system(None, hdfs.uri).landmarks()["the home directory"]
+    home = storage.file_system(None, hdfs.uri).protected_directories()["the home directory"]
     for path, message in [(hdfs.uri, "root"), ("s3a://graphs/", "root"), (home, "home")]:
         with pytest.raises(OutputError, match=f"is the {message}"):
             check(path)

@@ -12,7 +12,7 @@ from pyspark import cloudpickle
 
 from sparkgraph.adapters import accumulo, hbase
 from sparkgraph.adapters.widecolumn import secret
-from sparkgraph.adapters.widecolumn.ranges import spread
+from sparkgraph.adapters.widecolumn.ranges import map_in_tasks
 from sparkgraph.io import read_vertices
 from tests.stores.places import numbered, on
 
@@ -39,7 +39,7 @@ def holds(data, *secrets):
 @pytest.mark.oldest
 def test_tasks_get_a_password_that_only_the_driver_was_given(spark):
     store = accumulo.AccumuloProxy("localhost", user="ann", password=PASSWORD)
-    assert spread(spark, lambda _: store._revealed(), [0, 1]) == [PASSWORD.encode()] * 2
+    assert map_in_tasks(spark, lambda _: store._revealed(), [0, 1]) == [PASSWORD.encode()] * 2
     assert not holds(cloudpickle.dumps(store), PASSWORD)
 
 

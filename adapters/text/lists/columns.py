@@ -47,6 +47,7 @@ def _type(field: Field, traits: int) -> str | None:
 
 
 def _decimal_mark(survey: Survey, field: Field) -> str:
+    """The decimal mark of a column of numbers. Raises if its values leave that in doubt."""
     table = survey.table
     traits, where, decimal = survey.traits[field.position], table.files[0], table.options.decimal
     if table.record or isinstance(table.dialect, AttributeDialect):

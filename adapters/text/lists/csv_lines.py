@@ -22,7 +22,8 @@ from sparkgraph.adapters.text.lists.layout import Layout, is_from_spark, require
 from sparkgraph.adapters.text.recorded import Record
 from sparkgraph.adapters.text.truncation import require_whole
 from sparkgraph.errors import InputError
-from sparkgraph.io.input_files import InputFile, base_path, spark_paths, strict_reader
+from sparkgraph.io.input_files import InputFile, base_path, spark_paths
+from sparkgraph.storage.strict_reader import strict_reader
 from sparkgraph.values.conversion import column
 
 _STRICT = {"header": "true", "escape": '"', "mode": "FAILFAST", "enforceSchema": "false"}

@@ -1,4 +1,4 @@
-"""What an edge list says of its own graph: its direction, and whether it has two sides."""
+"""What an edge list says of its own graph: its direction, and whether it is bipartite."""
 
 from __future__ import annotations
 
@@ -84,7 +84,7 @@ def _with_direction_in(name: str, words: dict[str, bool], reading: Reading) -> R
 
 
 def with_sides_apart(reading: Reading, table: Table) -> Reading:
-    """The reading, unless its two ends number different things and some value is in both."""
+    """Prefix the ids of a bipartite graph if asked, and refuse one whose sides share an id."""
     edges, bipartite = reading.frame, table.options.bipartite
     if bipartite:
         apart = {

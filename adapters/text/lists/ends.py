@@ -1,7 +1,7 @@
-"""Questions whether the first two columns of a list without names are its edges' ends.
+"""Checks that the first two columns of a list without a header are its edges' ends.
 
 The two ends of a graph's edges hold the same vertices. So the first two columns are in doubt when
-another pair of columns shares its values, or their look, and they do not.
+another pair of columns shares its values, or their kind, and they do not.
 """
 
 from __future__ import annotations
@@ -70,6 +70,8 @@ def _other_ends(columns: Sequence[Values]) -> Iterator[tuple[tuple[int, int], st
 
 
 def _look(column: Values) -> str:
+    """The usual kind of a column's values: integer, fraction, date, text or empty."""
+
     def look(value: str) -> str:
         if is_digits(value) or is_respelled(value):
             return "integer"

@@ -1,4 +1,4 @@
-"""The evidence on whether a first row without usual names is a header all the same."""
+"""Tests for whether a first row is a header, although it has none of the usual names."""
 
 from __future__ import annotations
 
@@ -24,6 +24,7 @@ _ROLES = (
 
 
 def doubt(row: Sequence[str], where: object, header: str = "a header") -> InputError:
+    """The error for a first row that could be a header as well as data."""
     return InputError(
         f"Cannot tell whether {quoted(', '.join(row))} in {where} is {header} or a row. Pass "
         "header=True to leave it out of the rows, or header=False to keep it."
@@ -130,7 +131,7 @@ def refuse_lone_first_edge(
 
 
 def refuse_counts(sample: Rows, rows: int, where: object) -> None:
-    """A first line ``n m`` or ``n n m`` above m edges between n vertices is no edge."""
+    """Refuse a first line ``n m`` or ``n n m`` above m edges between n vertices: it counts them."""
     first, *below = sample
     ids = [value for row in below for value in row[:2]]
     is_shaped = len(first) <= 3 and len(set(first[:-1])) == 1

@@ -26,7 +26,7 @@ TITLE_LINES = 10  # The most that can stand above a header, besides comments and
 
 @dataclass(frozen=True)
 class Header:
-    """``at`` is its place among the rows, or ``comment`` the comment that holds it."""
+    """A file's column names, from the row at position ``at`` or from the line ``comment``."""
 
     names: tuple[str, ...] | None = None
     at: int | None = None

@@ -1,4 +1,4 @@
-"""What a user can say of a delimited file."""
+"""The options of the readers of delimited files."""
 
 from __future__ import annotations
 

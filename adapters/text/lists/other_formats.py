@@ -45,9 +45,9 @@ def refuse_other_formats(file: object, head: Sequence[str]) -> None:
     """Raise an error that names the format, if the first lines are those of another one."""
     remark = r"\s*$|#|c(\s|$)|%(?!%?(?i:MatrixMarket))"
     lines = [line[:1000].strip() for line in head if not re.match(remark, line)][:20]
-    for pattern, verdict in _STARTS.items():
+    for pattern, format in _STARTS.items():
         if re.match(pattern, "\n".join(lines), re.MULTILINE):
-            raise InputError(f"{file} has the line {quoted(lines[0])}, so it is {verdict}.")
+            raise InputError(f"{file} has the line {quoted(lines[0])}, so it is {format}.")
     if _is_metis([line.split() for line in head if not line.startswith("%")]):
         raise InputError(
             f"{file} starts with {quoted(lines[0])}, and its lines list each vertex's neighbours, "

@@ -1,4 +1,4 @@
-"""Sorts the lines that are not plain, and takes them apart. It runs in Spark's Python workers."""
+"""Classifies and splits the lines that ``plain`` cannot. It runs in Spark's Python workers."""
 
 from __future__ import annotations
 
@@ -35,7 +35,7 @@ class Kind(Enum):
 
 
 class Line(NamedTuple):
-    """``values`` are the texts of the table's fields; ``detail`` is a problem, or an odd id."""
+    """A parsed line. ``values`` are its fields' texts; ``detail`` is a problem, or an odd id."""
 
     kind: Kind
     values: Sequence[str | None] = ()

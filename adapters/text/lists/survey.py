@@ -27,7 +27,7 @@ LineSource = Callable[[Sequence[InputFile], bool], DataFrame]
 
 @dataclass
 class Survey:
-    """What a table's lines are. Columns are known by their position."""
+    """What checking all of a table's lines has found. Columns are known by their position."""
 
     table: Table
     lines: DataFrame
@@ -64,7 +64,7 @@ class Survey:
 
 
 def survey(table: Table, source: LineSource) -> Survey:
-    """One quick pass over the lines, and a second over those that are not plain, if any."""
+    """Check a table's lines: one quick pass, and a second over those that are not plain, if any."""
     plain, lines = PlainLines(table), source(table.files, False)
     result = Survey(table, lines, {each.position: each.traits for each in table.fields})
     columns = [plain.kind().alias("kind")]
@@ -149,7 +149,7 @@ def _way_to_keep(table: Table, bad: Tally) -> str | None:
 
 
 def _is_our_output(table: Table) -> bool:
-    """Whether sparkgraph may have written these files, before it recorded how."""
+    """Whether these files could be the output of a release that left no record beside them."""
     return all(each.from_job and is_from_spark(each.file, "txt") for each in table.layouts)
 
 

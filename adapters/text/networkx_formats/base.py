@@ -1,4 +1,4 @@
-"""What the formats share that NetworkX reads on the driver: the size limit, and the columns."""
+"""The base of the formats that NetworkX reads on the driver: the size limit, and the columns."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from typing import Any
 import pyarrow as pa
 
 from sparkgraph.adapters.text.compression import unpacked
-from sparkgraph.adapters.text.declared import GraphFile
+from sparkgraph.adapters.text.graph_file import GraphFile
 from sparkgraph.adapters.text.lines import quoted
 from sparkgraph.adapters.text.numbers import CANONICAL
 from sparkgraph.arguments import require_count
@@ -164,7 +164,7 @@ def _column(values: list[Any]) -> pa.Array:
 
 
 def with_unit_weights(edges: Iterable[tuple[Any, Any, Attributes]]) -> list[Any]:
-    """For formats in which an edge without a weight has the weight 1."""
+    """The edges, where any without a weight gets 1 if some other has a weight."""
     edges = list(edges)
     usual = {"weight": 1.0} if any("weight" in edge[2] for edge in edges) else {}
     return [(src, dst, {**usual, **each}) for src, dst, each in edges]

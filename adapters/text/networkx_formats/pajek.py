@@ -11,7 +11,7 @@ import re
 from dataclasses import dataclass, field
 from types import ModuleType
 
-from sparkgraph.adapters.text.declared import require_believable
+from sparkgraph.adapters.text.graph_file import require_believable
 from sparkgraph.adapters.text.lines import quoted
 from sparkgraph.adapters.text.networkx_formats.base import (
     MIXED,

@@ -27,6 +27,7 @@ from sparkgraph.session.failures import spark_message
 from sparkgraph.session.python_memory import size_of
 from sparkgraph.session.workers import Batches, in_python
 from sparkgraph.storage import paths
+from sparkgraph.storage.strict_reader import strict_reader
 
 log = logging.getLogger("sparkgraph")
 
@@ -107,8 +108,7 @@ def is_refusal(error: Exception) -> bool:
 
 
 def _load(spark: SparkSession, names: list[str]) -> DataFrame:
-    reader = spark.read.options(ignoreCorruptFiles="false", ignoreMissingFiles="false")
-    return reader.load([paths.escape_glob(name) for name in names], "binaryFile")
+    return strict_reader(spark).load([paths.escape_glob(name) for name in names], "binaryFile")
 
 
 def _heap_bytes(spark: SparkSession) -> int:

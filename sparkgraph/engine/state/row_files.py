@@ -14,6 +14,7 @@ from pyspark.sql import types as T
 from sparkgraph.errors import StorageError
 from sparkgraph.storage import FileSystem, dbio, paths
 from sparkgraph.storage.space import needing_space
+from sparkgraph.storage.strict_reader import strict_reader
 from sparkgraph.storage.task_files import SAFE_TASK_COMMITS, may_be_several_disks, save_counted
 from sparkgraph.values.conversion import column
 
@@ -48,7 +49,7 @@ def _save(rows: DataFrame, path: str) -> None:
 
 def read(spark: SparkSession, path: str, schema: T.StructType) -> DataFrame:
     stored = _stored(schema)
-    reader = spark.read.options(ignoreMissingFiles=False, ignoreCorruptFiles=False)
+    reader = strict_reader(spark)
     reader = reader.schema(T.StructType([T.StructField(n, f.dataType) for n, f in stored.items()]))
     columns = [F.col(f"c{i}") if f"c{i}" in stored else F.lit(None) for i in range(len(schema))]
     return reader.parquet(paths.escape_glob(path)).select(columns).toDF(*schema.names)

@@ -12,8 +12,8 @@ from sparkgraph.storage import Entry, FileSystem, paths
 from sparkgraph.storage.parallel import in_parallel
 
 
-class Surroundings:
-    """The directories that a pattern matches, those above them, and their partitions."""
+class CommitSearch:
+    """Searches for commit records in, above and below the directories that a pattern matches."""
 
     def __init__(self, files: FileSystem, pattern: str) -> None:
         self._files, pattern = files, files.resolve(pattern)

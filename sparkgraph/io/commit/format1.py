@@ -87,6 +87,7 @@ def conversion(files: FileSystem, location: str, committed: Sequence[File]) -> l
 
 
 def _hiding_record(file: File) -> File:
+    """Move a record of how files were written to where today's releases keep it."""
     directory, _, name = file.name.rpartition("/")
     if directory.rpartition("/")[2] != job_files.RECORDS:
         return file

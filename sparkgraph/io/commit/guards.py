@@ -23,9 +23,9 @@ def check_path(target: CommitTarget) -> None:
         )
     if any(wildcard in paths.split(location)[2] for wildcard in "*?"):
         raise OutputError(f"The output {location} is a pattern. Name one directory.")
-    for description, landmark in files.landmarks().items():
-        if paths.contains(location, landmark):
-            relation = "is" if location == landmark else "holds"
+    for description, protected in files.protected_directories().items():
+        if paths.contains(location, protected):
+            relation = "is" if location == protected else "holds"
             raise OutputError(
                 f"{location} {relation} {description}, which cannot be an output. Name a "
                 "directory of its own for the result."
@@ -46,7 +46,7 @@ def _refuse_delta_tables(target: CommitTarget, directories: list[str]) -> None:
 
 
 def check_parent(target: CommitTarget) -> None:
-    """Refuse a location beside which a job cannot stage."""
+    """Refuse a location whose parent cannot hold the job's staging directory."""
     files, above = target.files, paths.lineage(paths.parent(target.location))
     nearest = next(filter(None, map(files.status, above)), None) if files.atomic_rename else None
     if nearest is not None and not nearest.is_directory:

@@ -148,5 +148,6 @@ class CommitLog:
 
 
 def _manifest_copies() -> Iterator[str]:
+    """The extensions to try for a manifest. Each stands in for a half-written one before it."""
     yield "manifest"
     yield from (f"manifest.{copy}" for copy in count(1))

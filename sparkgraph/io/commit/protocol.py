@@ -65,6 +65,7 @@ def settle(
 
 
 def _held_by(target: CommitTarget, claim: Claim) -> HeldClaim | None:
+    """The claim that holds a target, if it is this one."""
     held = target.holder()
     return held if held and held.claim.id == claim.id else None
 
@@ -74,6 +75,7 @@ def _conclude(
     claims: Sequence[tuple[CommitTarget, HeldClaim | None]],
     decision: Decision,
 ) -> None:
+    """Publish or withdraw a decided claim at each of its targets, the first one last."""
     for target, held in reversed(claims):
         if held is not None and decision is not Decision.ACCEPTED:
             target.withdraw(held)
@@ -121,6 +123,7 @@ class Commit:
         return False
 
     def check_open(self) -> None:
+        """Raise if the job's lease has expired, and what it staged was removed."""
         for target in self.targets:
             if not target.is_open(self.job):
                 raise OutputError(
@@ -159,6 +162,7 @@ class Commit:
         return None
 
     def _accept(self, held: HeldClaim) -> bool:
+        """Propose to accept the job's own claim, which is the commit. False if it was revoked."""
         target, failure = self.targets[0], None
         try:
             decision = target.decide(held, Decision.ACCEPTED)

@@ -15,6 +15,7 @@ from sparkgraph.storage.parallel import in_parallel
 
 
 def unseen(files: str, location: str) -> OutputError:
+    """The error for files that tasks wrote to disks which the driver cannot see."""
     return OutputError(
         f"{files} that wrote {location} cannot be seen from here, so they went to other machines' "
         "disks, and nothing was committed. Use storage that all share, such as hdfs:// or s3a://."

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import base64
 import functools
-import json
 from abc import abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -15,7 +13,6 @@ import pyarrow as pa
 from pyspark.sql import DataFrame
 from pyspark.sql.types import StructType
 
-from sparkgraph.adapters.text import writable
 from sparkgraph.adapters.text.checks import content
 from sparkgraph.adapters.text.line_limit import ADJACENCY_LIMIT, LINE_LIMIT
 from sparkgraph.adapters.text.lines import (
@@ -26,7 +23,6 @@ from sparkgraph.adapters.text.lines import (
     misread,
     read_lines,
 )
-from sparkgraph.arguments import require_choice
 from sparkgraph.errors import InputError
 from sparkgraph.io.input_files import FileInput, Paths, list_files, reading
 from sparkgraph.io.inputs import InputContext, Reading
@@ -153,56 +149,3 @@ class TextVertexInputFormat(_ParsedLines):
     roles = ("vertices",)
     adjacency = True
     schema = VertexInputFormat.schema
-
-
-class JsonBase64(TextVertexInputFormat):
-    """Giraph's JSON objects of Base64 Writables: ``vertexId``, ``vertexValue`` and ``edgeArray``.
-
-    The data does not record its types, so each is named: ``"long"``, ``"int"``, ``"double"``,
-    ``"float"``, ``"boolean"``, ``"string"``, or for a value or weight ``"null"``. A type of
-    another width is noticed; a long taken for a double cannot be.
-    """
-
-    def __init__(
-        self,
-        path: Paths,
-        *,
-        id_type: str = "long",
-        value_type: str = "double",
-        weight_type: str = "double",
-        skip_bad_lines: bool = False,
-    ) -> None:
-        super().__init__(path, skip_bad_lines=skip_bad_lines)
-        require_choice("id_type", id_type, writable.KINDS[:-1])
-        require_choice("value_type", value_type, writable.KINDS)
-        require_choice("weight_type", weight_type, writable.KINDS)
-        self.id_type, self.value_type, self.weight_type = id_type, value_type, weight_type
-        value = f"value {value_type}, " * (value_type != "null")
-        weight = f", weight {weight_type}" * (weight_type != "null")
-        self.schema = f"id {id_type}, {value}edges array<struct<dst {id_type}{weight}>>"
-
-    def parse_line(self, line: str) -> Any:
-        record = json.loads(line)
-        for key, kind in (("vertexId", str), ("vertexValue", str), ("edgeArray", list)):
-            if not isinstance(record, dict) or not isinstance(record.get(key), kind):
-                raise ValueError(f"it is not a JSON object with a {kind.__name__} as {key}")
-        edges = [_decode(each, self.id_type, self.weight_type) for each in record["edgeArray"]]
-        own = _decode(record["vertexId"], self.id_type)
-        return *own, *_decode(record["vertexValue"], self.value_type), edges
-
-
-def _decode(text: str, *kinds: str) -> list[Any]:
-    """The Writables in some Base64, without the null ones."""
-    data, offset, values = base64.b64decode("".join(str.split(text)), validate=True), 0, []
-    try:
-        for kind in kinds:
-            value, offset = writable.decode(kind, data, offset)
-            values += [value] * (kind != "null")
-    except ValueError:
-        offset = -1
-    if offset != len(data):
-        raise ValueError(
-            f"the {len(data)} bytes of {text!r:.40} are not a {' and a '.join(kinds)}; check "
-            "id_type, value_type and weight_type"
-        )
-    return values

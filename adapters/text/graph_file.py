@@ -1,4 +1,4 @@
-"""What the formats share whose one file declares its own vertices."""
+"""The base of the formats in which one file holds a whole graph, and declares its vertices."""
 
 from __future__ import annotations
 
