@@ -168,7 +168,7 @@ def _vote(
 ) -> tuple[Array, Array]:
     """A round in one block. Gives the vertices that have moved, and those that would have."""
     links, hubs = Links.in_block(block), block.hubs
-    voters = voters_around(links, label, changed, waiting, two_way=len(block.starts) == 2)
+    voters = voters_around(links, label, changed, waiting, two_way=block.blocks == 1)
     voters = voters[free[voters] & block.is_master(voters) & ~np.isin(voters, hubs)]
     unstable, wanted = voting.unstable(links, label, voters)
     if leading:

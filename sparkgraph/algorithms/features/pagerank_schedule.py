@@ -76,7 +76,7 @@ def dealt_out(g: Operators, search: Search, own: Array, room: int) -> list[Pairs
 
 @local
 def _share(block: Subgraph, sources: Array) -> _Queue:
-    return _Queue(sources[block.number :: len(block.starts) - 1], SPARSE_WIDTH)
+    return _Queue(sources[block.number :: block.blocks], SPARSE_WIDTH)
 
 
 @local

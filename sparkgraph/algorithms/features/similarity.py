@@ -114,7 +114,7 @@ def _bytes(block: Subgraph) -> int:
 @local
 def _passed_on(block: Subgraph, shifts: range) -> ByBlock:
     """The block's sets, for the blocks that come so many after it."""
-    blocks = len(block.starts) - 1
+    blocks = block.blocks
     return dict.fromkeys([(block.number + each) % blocks for each in shifts], block.edge_list())
 
 

@@ -164,7 +164,7 @@ def _within_quota(
     if counts.sum() > quota:
         at, previous = walkers.places(rows)
         for vertices in at, np.where(previous == NONE, at, previous):
-            first, order, ordered = group(block.owners(vertices), len(block.starts) - 1, counts)
+            first, order, ordered = group(block.owners(vertices), block.blocks, counts)
             sums = offsets(ordered)
             allowed[order] &= sums[:-1] - np.repeat(sums[first[:-1]], np.diff(first)) < quota
     return allowed

@@ -122,7 +122,7 @@ def _find(block: Subgraph, landmarks: Sources) -> tuple[Array, Array]:
 @local
 def _fitting(block: Subgraph, search_bytes: int, sums: Weights) -> int:
     """From how many landmarks a block can search at once, in the memory planned for it."""
-    masters, blocks = block.master_count, len(block.starts) - 1
+    masters, blocks = block.master_count, block.blocks
     mirrors = max(block.size - masters, sum(map(len, block.edges.routing_table.values())))
     each = masters * _MASTER_BYTES + mirrors * _MIRROR_BYTES
     each += (masters + mirrors) * sums.extra_bytes

@@ -139,10 +139,10 @@ def address(
 
     A master's also go to its own block, and a hub's to every block.
     """
-    if len(block.starts) == 2:
+    if block.blocks == 1:
         return {0: (keys, values)}
     outbox, first = {}, offsets(np.bincount(keys // width, minlength=block.size))
-    for number in range(len(block.starts) - 1):
+    for number in range(block.blocks):
         vertices = _shared(block, number, mirrored_here=to_masters)
         counts = first[vertices + 1] - (begins := first[vertices])
         if len(chosen := ranges(begins, counts)):
@@ -158,7 +158,7 @@ def receive(
     """The ascending keys and the values that each block has sent. It empties the inbox."""
     for number in sorted(inbox):
         keys, values = inbox.pop(number)
-        if len(block.starts) > 2:
+        if block.blocks > 1:
             vertices = _shared(block, number, mirrored_here=not to_masters)
             keys = keys + ((vertices - np.arange(len(vertices))) * width)[keys // width]
         yield keys, values

@@ -85,7 +85,7 @@ def _divided(block: Subgraph, key: Key) -> tuple[Any, Any, Followers]:
     followers, number, and a position in this block to answer to; and the followers."""
     rows, values = key.values(block.columns)
     homes, first = np.zeros(len(rows), np.int64), np.arange(len(rows))
-    if len(block.starts) > 2:
+    if block.blocks > 1:
         homes = spread(hashed := hashes(values), block.vertex_count)
         first = _first_if_frequent(values, hashed)
     follows = first != np.arange(len(rows))

@@ -136,7 +136,7 @@ def _middles(block: Subgraph, own: EdgeList, lists: EdgeList) -> tuple[Array, Ar
 
     Gives where those of each place begin, their indices, and the lists that they are in.
     """
-    blocks, none = len(block.starts) - 1, len(own.counts)
+    blocks, none = block.blocks, len(own.counts)
     places = lists.targets // blocks
     places[places * blocks + block.number != lists.targets] = none
     places[offsets(lists.counts)[:-1][lists.counts > 0]] = none

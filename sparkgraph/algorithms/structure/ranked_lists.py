@@ -34,23 +34,19 @@ def make(g: Operators, directed: bool) -> tuple[Array, EdgeList]:
 
 def rank_count(block: Subgraph) -> int:
     """All ranks are below this."""
-    return int(np.diff(block.starts).max()) * _blocks(block)
+    return int(np.diff(block.starts).max()) * block.blocks
 
 
 def addresses(block: Subgraph, ranks: Array) -> Array:
     """Where to send to ranks, so that each message arrives with its receiver's place for a row."""
-    places, owners = np.divmod(ranks, _blocks(block))
+    places, owners = np.divmod(ranks, block.blocks)
     return np.asarray(block.starts[owners] + places)
-
-
-def _blocks(block: Subgraph) -> int:
-    return len(block.starts) - 1
 
 
 @local
 def _keys(block: Subgraph, ranks: Array, directed: bool) -> dict[int, Array]:
     """For each block, the edges that it is to list, as keys of a place, a rank and a direction."""
-    edges, blocks, bits = block.edges, _blocks(block), rank_count(block).bit_length()
+    edges, blocks, bits = block.edges, block.blocks, rank_count(block).bit_length()
     counts, parts = np.diff(edges.first), [[np.empty(0, np.int64)] for _ in range(blocks)]
     for rows in batches(counts, BATCH_EDGES):
         near, begin = np.repeat(ranks[rows], counts[rows]), edges.first[rows.start]
@@ -89,7 +85,7 @@ def _lists(block: Subgraph, inbox: dict[int, Array], directed: bool) -> EdgeList
     counts = np.diff(keys.searchsorted(places << bits))
     keys &= (1 << bits) - 1
     entries = keys.astype(np.int32) if bits < 32 else keys
-    return EdgeList(places[:-1] * _blocks(block) + block.number, counts, entries, ways)
+    return EdgeList(places[:-1] * block.blocks + block.number, counts, entries, ways)
 
 
 @local
@@ -102,7 +98,7 @@ def occurrences(block: Subgraph, lists: EdgeList) -> tuple[Array, Array]:
 @local
 def wanted(block: Subgraph, own: EdgeList, shifts: range) -> dict[int, EdgeList]:
     """For the blocks so many numbers further on, the lists in which they have a middle corner."""
-    blocks, outbox = _blocks(block), {}
+    blocks, outbox = block.blocks, {}
     if numbers := [(block.number + shift) % blocks for shift in shifts if shift]:
         owners, ends = own.targets % blocks, np.cumsum(own.counts)
         owners[(ends - own.counts)[own.counts > 0]] = -1
@@ -118,7 +114,7 @@ def wanted(block: Subgraph, own: EdgeList, shifts: range) -> dict[int, EdgeList]
 @local
 def sizes(block: Subgraph, own: EdgeList) -> Array:
     """By shift, at most how many bytes it takes to search the lists that are wanted there."""
-    blocks, each = _blocks(block), ENTRY_BYTES * own.counts + LIST_BYTES
+    blocks, each = block.blocks, ENTRY_BYTES * own.counts + LIST_BYTES
     by_block = np.bincount(own.targets % blocks, np.repeat(each, own.counts), blocks)
     by_block[block.number] = whole = each.sum()
     return np.asarray(np.roll(by_block, -block.number).clip(max=whole), np.int64)
