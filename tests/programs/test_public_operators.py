@@ -112,9 +112,10 @@ def test_with_no_rows_an_aggregate_is_neutral():
     def algorithm(g):
         nothing = g.edge_column("weight")[g.src < 0]
         least, total = g.aggregate(np.minimum, nothing), g.aggregate(np.add, nothing)
-        return {"least": g.full(least), "total": total}
+        largest = g.edge_map(np.minimum, 1, g.full(False))
+        return {"least": least, "total": total, "at the limit": largest - 1 + 1}
 
-    assert rows(algorithm)[0] == (10, math.inf, 0)
+    assert rows(algorithm)[0] == (10, math.inf, 0, 2**63 - 1)
 
 
 def in_place(values):
@@ -171,6 +172,12 @@ MISTAKES = {
         lambda g: g.iterate(g.full(1)),
         lambda g: g.edge_map(np.add, 1, g.positions),
     ],
+    "overflows int64": [
+        lambda g: g.edge_map(np.minimum, g.full(0), g.positions == 0) + 1,
+        lambda g: g.full(2**40) * g.full(2**40),
+    ],
+    "an array of the vertices first": [lambda g: g.lookup(g.dst, g.positions)],
+    "use g.ids": [lambda g: g.vertex_column("id"), lambda g: g.edge_column("dst")],
     "keys must be integers": [lambda g: g.reduce_by_key(np.add, g.full(0.5), 1)],
     "Only numbers and booleans": [lambda g: g.edge_map(np.minimum, g.full("a"))],
     "combine must be": [

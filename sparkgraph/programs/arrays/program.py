@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 from pyspark.sql import DataFrame
-from pyspark.sql.types import StructType
+from pyspark.sql.types import StructField
 
 from sparkgraph.arguments import require_column
 from sparkgraph.engine.blocks.view import View
@@ -117,8 +117,8 @@ class ArrayProgram(BlockProgram):
         return View(
             self.direction_in(shape),
             shape.directed,
-            wanted_columns(self.vertex_columns, shape.vertices[1:], "vertices"),
-            wanted_columns(self.edge_columns, shape.edges[2:], "edges"),
+            wanted_columns(self.vertex_columns, shape.vertices.fields[1:], "vertices"),
+            wanted_columns(self.edge_columns, shape.edges.fields[2:], "edges"),
             neighbor_ids=True,
         )
 
@@ -140,8 +140,10 @@ def _names(names: Sequence[str]) -> tuple[str, ...]:
     return (names,) if isinstance(names, str) else tuple(names)
 
 
-def wanted_columns(wanted: Sequence[str] | None, fields: StructType, owner: str) -> tuple[str, ...]:
+def wanted_columns(
+    wanted: Sequence[str] | None, fields: list[StructField], owner: str
+) -> tuple[str, ...]:
     """The columns that a program names, or else all whose values can pass through Python."""
     if wanted is None:
         return tuple(field.name for field in fields if is_plain(field.dataType))
-    return tuple(require_column(name, fields.names, owner) for name in _names(wanted))
+    return tuple(require_column(name, [f.name for f in fields], owner) for name in _names(wanted))

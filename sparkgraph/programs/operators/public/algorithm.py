@@ -101,10 +101,11 @@ class Algorithm(BlockProgram):
 
     def kernel(self, shape: Shape) -> Kernel:
         """:meta private:"""
+        vertices, edges = shape.vertices.fields[1:], shape.edges.fields[2:]
         view = View(
             self.direction_in(shape),
-            vertex_columns=wanted_columns(self._vertex_columns, shape.vertices[1:], "vertices"),
-            edge_columns=wanted_columns(self._edge_columns, shape.edges[2:], "edges"),
+            vertex_columns=wanted_columns(self._vertex_columns, vertices, "vertices"),
+            edge_columns=wanted_columns(self._edge_columns, edges, "edges"),
             simple=self._simple,
         )
         return _Kernel(view)

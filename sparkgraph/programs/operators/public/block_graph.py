@@ -87,7 +87,7 @@ class BlockGraph:
         """
         require_combiner(combine)
         g, block, frontier = self._g, self._block, self.full(True) if frontier is None else frontier
-        self._require_vertices("g.edge_map", values, frontier)
+        rows_of("g.edge_map", [self.positions, values, frontier])
         sent = recorded(row_work.as_messages, combine, block.master_count, values)
         senders = recorded(row_work.as_mask, "The frontier", frontier)
         sent, senders = (exchanges.with_mirrors(block, each) for each in (sent, senders))
@@ -112,8 +112,11 @@ class BlockGraph:
         It is quickest with ``g.src`` or ``g.dst`` itself, for which mirrors hold the answer.
         """
         rows = rows_of("g.lookup", [positions], copies=True)
-        self._require_vertices("g.lookup", values)
-        rows_of("g.lookup", [values])
+        if rows_of("g.lookup", [values]) is not self._vertices:
+            raise ProgramError(
+                f"g.lookup takes an array of the vertices first, not {values!r}, and then the "
+                "positions. To look up other rows, use g.reduce_by_key with at=."
+            )
         g, block, far = self._g, self._block, positions._lazy is self._dst
         if far or positions._lazy is self._src:
             mirrored, then = exchanges.with_mirrors(block, values._lazy), g.run.recorder.call
@@ -159,10 +162,11 @@ class BlockGraph:
             rows_of("g.lookup_all", [each], copies=True)
         rows_of("g.lookup_all", [keys, *columns])
         ours = recorded(row_work.as_keys, "keys", keys), [each._lazy for each in columns]
-        asked = recorded(exchanges.distinct_keys, *wanted), []
-        inboxes = [g.exchange(exchanges.for_key_owners(self._place, *s)) for s in (ours, asked)]
-        del ours, asked
-        found = g.unpacked(g.exchange(exchanges.matching(*inboxes)), 1 + len(columns))
+        asked = recorded(exchanges.distinct_keys, *wanted)
+        inbox = g.exchange(exchanges.for_key_owners(self._place, *ours))
+        requests = g.exchange(exchanges.for_key_owners(self._place, asked, []))
+        del ours, asked  # Or the blocks would store what they have sent.
+        found = g.unpacked(g.exchange(exchanges.matching(inbox, requests)), 1 + len(columns))
         rows = Rows(g, "the rows from g.lookup_all", copies=True)
         pairs = zip(found, (keys, *columns), strict=True)
         return tuple(LazyArray(lazy, rows, given._positions) for lazy, given in pairs)
@@ -192,9 +196,6 @@ class BlockGraph:
             )
         what = f"The addresses of {what}"
         return recorded(row_work.as_positions, what, positions, self.vertex_count)
-
-    def _require_vertices(self, what: str, *values: object) -> None:
-        rows_of(what, [self.positions, *values])
 
     def __reduce__(self) -> NoReturn:
         raise ProgramError("it uses g, in place of which it can take the arrays that it needs")

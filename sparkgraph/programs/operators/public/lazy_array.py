@@ -41,7 +41,8 @@ class LazyArray(NDArrayOperatorsMixin):
     Its *rows* are the vertices, the edges, or rows that the algorithm has made. It takes the NumPy
     calls that treat each row by itself, with scalars and with arrays of the same rows: arithmetic,
     comparisons, other ufuncs, ``np.where``, ``np.clip``, ``np.round``, ``np.isclose``, ``np.isin``
-    with a list, and ``np.full_like`` and its kin.
+    with a list, and ``np.full_like`` and its kin. Where ``+``, ``-`` or ``*`` overflows a signed
+    integer, that is an error.
 
     ``values[mask]`` keeps the rows where a boolean array is true. Arrays that were selected with
     the same mask have the same rows. ``values[mask] = other`` and ``values += other`` change the
@@ -116,7 +117,7 @@ class LazyArray(NDArrayOperatorsMixin):
         raise ProgramError(
             "A lazy array lies in the blocks, so Python cannot test, count or read it here. Get a "
             "number with g.aggregate or g.iterate, choose by row with np.where, & and |, or work "
-            "on it in a function marked @local."
+            "on it in a function marked @local. One that gives several arrays needs columns=."
         )
 
     __bool__ = __len__ = __iter__ = __index__ = __float__ = __array__ = _refuse

@@ -13,6 +13,7 @@ import numpy as np
 import pyarrow as pa
 
 from sparkgraph.arguments import require_column
+from sparkgraph.engine.checks import EDGE_KEYS, VERTEX_KEYS
 from sparkgraph.errors import ProgramError
 from sparkgraph.programs.arrays.views import as_numpy
 from sparkgraph.programs.operators.lazy import local
@@ -57,7 +58,15 @@ def _any_width(values: Array) -> Array:
 
 def applied(function: Any, /, *arguments: Any, **options: Any) -> Array:
     options = {name: in_numpy(value) for name, value in options.items()}
-    return _any_width(function(*map(in_numpy, arguments), **options))
+    result = _any_width(function(*(operands := [*map(in_numpy, arguments)]), **options))
+    if function in (np.add, np.subtract, np.multiply) and result.dtype.kind == "i":
+        unwrapped = function(*(np.asarray(each, float) for each in operands))
+        if (np.abs(unwrapped - result) > np.iinfo(result.dtype).max).any():
+            raise ProgramError(
+                f"np.{function.__name__} overflows {result.dtype}. The minimum of no integers is "
+                "the largest one, so select the rows that got a value first, or use floats."
+            )
+    return result
 
 
 def among(values: Iterable[Any]) -> Callable[..., Array]:
@@ -112,6 +121,8 @@ def _of_kind(values: Any, kinds: str, dtype: Any, rule: str, remedy: str) -> Arr
 
 
 def column(block: Subgraph, owner: str, name: str) -> Array:
+    if name in (VERTEX_KEYS if owner == "vertices" else EDGE_KEYS):
+        raise ProgramError(f"For {name!r} of the {owner}, use g.ids(), g.ids(g.src) and so on.")
     columns = block.columns if owner == "vertices" else block.edges.columns
     name = require_column(name, columns, f"{owner} that this algorithm reads")
     values = as_numpy(block.stored, owner, name, columns[name])
