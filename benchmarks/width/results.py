@@ -1,17 +1,10 @@
 """The results file: the setting, and a row on each line."""
 
 import json
-import os
-import platform
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import psutil
-
-import sparkgraph as sg
 from benchmarks.width.cells import Cell
-from benchmarks.worker import EXECUTOR_MB
 
 
 class Row(NamedTuple):
@@ -46,19 +39,6 @@ class Row(NamedTuple):
             f"{self.size:8}{self.interface:10}{self.graph:12}{self.work:30}{self.seconds:7.2f} s"
             f"{jobs:>10}{memory:>9}  {self.remark}"
         ).rstrip()
-
-
-def setting(cores: int, memory: str) -> dict[str, Any]:
-    gigabytes = round(psutil.virtual_memory().total / 2**30)
-    return {
-        "sparkgraph": sg.__version__,
-        **{name: version(name) for name in ("pyspark", "numpy", "scipy", "pyarrow")},
-        "python": platform.python_version(),
-        "machine": f"{platform.machine()}, {os.cpu_count()} cores, {gigabytes} GB",
-        "cores": cores,
-        "local_heap": memory,
-        "executor_heap": f"{EXECUTOR_MB}m",
-    }
 
 
 def read(file: Path) -> list[Row]:

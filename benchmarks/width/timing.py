@@ -19,6 +19,7 @@ import psutil
 from pyspark import SparkContext
 from pyspark.sql import SparkSession
 
+from benchmarks import recorded
 from benchmarks.cache import ROOT
 from benchmarks.trial import OutOfTime, Trial
 from benchmarks.width import results
@@ -39,7 +40,7 @@ def measure(cells: Sequence[Cell], options: Namespace) -> list[Row]:
     """Time and record some cells of one interface. A process can call this only once."""
     os.environ.setdefault("SPARK_LOCAL_IP", "127.0.0.1")
     os.environ |= {"PYSPARK_PYTHON": sys.executable, "PYTHONPATH": str(ROOT)}
-    setting, rows = results.setting(options.cores, options.memory), []
+    setting, rows = recorded.setting(options.cores, options.memory), []
     for row in _rows(cells, options):
         print(row, file=sys.stderr, flush=True)
         results.record(options.results, setting, row)
