@@ -1,10 +1,9 @@
 """The examples in the docstrings and the manual give what they show."""
 
-import ast
 import doctest
-import importlib
+import importlib.util
+import os
 import re
-import shlex
 import shutil
 from pathlib import Path
 
@@ -13,10 +12,13 @@ import pytest
 from pyspark.sql import functions as F
 
 import sparkgraph as sg
-from sparkgraph.jobs.main import main
+from sparkgraph.engine.state.places import SCRATCH_VARIABLE
+from tests.conftest import ROOT
 from tests.jobs.helpers import written
+from tests.manual import PAGES, blocks, is_run, run_page
+from tests.modes import as_volume
+from tests.servers.s3 import REGION, SECRET
 
-ROOT = Path(__file__).parent.parent
 CORE = [
     ROOT / "sparkgraph/testing.py",
     *ROOT.glob("sparkgraph/graph/*.py"),
@@ -26,62 +28,90 @@ CORE = [
     *ROOT.glob("sparkgraph/patterns/*.py"),
     *ROOT.glob("sparkgraph/programs/**/*.py"),
 ]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-WITH_EXAMPLES = [path for path in (*CORE, *PAGES) if ">>> " in path.read_text()]
+WITH_EXAMPLES = [path for path in CORE if ">>> " in path.read_text()]
+
+#: The pages that need more than a session, and the files whose tests run them.
+OWN_TESTS = {
+    "README.md": "tests/test_examples.py",
+    "docs/deployment.md": "tests/test_examples.py",
+    "docs/records.md": "tests/test_examples.py",
+    "docs/clusters.md": "tests/jobs/test_cluster.py",
+    "docs/stores.md": "tests/stores/test_jobs.py",
+    "docs/secured-stores.md": "tests/stores/test_secured.py",
+}
+NAMES = [page.relative_to(ROOT).as_posix() for page in PAGES]
 
 
-@pytest.fixture(autouse=True)
-def clone(tmp_path, monkeypatch):
-    """A working directory with the example files, in which examples may write."""
-    shutil.copytree(ROOT / "examples", tmp_path / "examples")
-    monkeypatch.chdir(tmp_path)
-
-
-def blocks(page, language):
-    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE)
+def has_examples(page):
+    return any(
+        block.language == "python" or any(is_run(line) for line, _ in block.commands)
+        for block in blocks(page)
+    )
 
 
 @pytest.mark.parametrize("path", sorted(WITH_EXAMPLES), ids=lambda path: path.name)
-def test_examples(spark, path):
+def test_examples(spark, path, tmp_path, monkeypatch):
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    monkeypatch.chdir(tmp_path)
+    module = importlib.import_module(".".join(path.relative_to(ROOT).with_suffix("").parts))
     names = {"spark": spark, "sg": sg, "F": F, "np": np}
-    options = {"extraglobs": names, "optionflags": doctest.NORMALIZE_WHITESPACE}
-    if path.suffix == ".md":
-        outcome = doctest.testfile(str(path), module_relative=False, encoding="utf-8", **options)
-    else:
-        module = ".".join(path.relative_to(ROOT).with_suffix("").parts)
-        outcome = doctest.testmod(importlib.import_module(module), **options)
+    outcome = doctest.testmod(module, extraglobs=names, optionflags=doctest.NORMALIZE_WHITESPACE)
     assert outcome.attempted
     assert not outcome.failed
 
 
-def test_the_readme(spark, capsys):
-    [code] = blocks(ROOT / "README.md", "python")
-    exec(code.replace("SparkSession.builder.getOrCreate()", "spark"), {"spark": spark})
+@pytest.mark.parametrize(
+    "page",
+    [page for page in NAMES if page not in OWN_TESTS and has_examples(page)],
+    ids=lambda page: Path(page).name,
+)
+def test_page(spark, page, tmp_path):
+    run_page(page, spark, tmp_path)
+
+
+def test_the_readme(spark, tmp_path, capsys):
+    run_page("README.md", spark, tmp_path)
     assert re.search(r"Longsand\| +30.0\| +Gull Rock", capsys.readouterr().out)
-    assert sum(float(line.split("\t")[1]) for line in written("out/ranks")) == pytest.approx(1)
+    ranks = [float(line.split("\t")[1]) for line in written(tmp_path / "out/ranks")]
+    assert sum(ranks) == pytest.approx(1)
 
 
-def test_commands_print_what_the_manual_shows(spark, capsys):
-    sessions = [
-        b for page in PAGES for b in blocks(page, "console") if b.startswith("$ sparkgraph")
-    ]
-    assert sessions
-    for line, *shown in map(str.splitlines, sessions):
-        assert main(shlex.split(line)[2:]) == 0
-        assert capsys.readouterr().out.splitlines() == shown
+def test_the_page_on_databricks(spark, tmp_path, monkeypatch):
+    volume = as_volume(monkeypatch, tmp_path / "volume")
+    volume.mkdir()
+    monkeypatch.setenv(SCRATCH_VARIABLE, "")  # So that what the page sets is undone.
+    run_page("docs/deployment.md", spark, tmp_path, {"/Volumes/main/default/work": volume})
+    groups = spark.read.parquet(str(volume / "groups.parquet"))
+    assert dict(groups.collect()) == {1: 1, 2: 1, 3: 1}
 
 
-def test_the_file_that_getting_started_shows():
-    [shown] = blocks(ROOT / "docs" / "getting-started.md", "text")
-    assert shown == (ROOT / "examples" / "pairs.csv").read_text()
+@pytest.mark.classic
+def test_the_page_on_records(spark, s3a, tmp_path, monkeypatch):
+    # pandas reaches S3 through Arrow, which takes its settings from the environment.
+    variables = {"ENDPOINT_URL_S3": s3a.endpoint, "ENDPOINT_URL": s3a.endpoint, "REGION": REGION}
+    for name, value in (variables | {"ACCESS_KEY_ID": SECRET, "SECRET_ACCESS_KEY": SECRET}).items():
+        monkeypatch.setenv(f"AWS_{name}", value)
+    run_page("docs/records.md", spark, tmp_path, {"://bucket": s3a.folder().removeprefix("s3a")})
 
 
-def test_other_examples_parse_and_import_what_exists():
-    """Some need a cluster or a store, and are run by the tests of those, or not at all."""
-    codes = [code for page in PAGES for code in blocks(page, "python") if ">>> " not in code]
-    nodes = [node for code in codes for node in ast.walk(ast.parse(code))]
-    imports = [ast.unparse(n) for n in nodes if isinstance(n, ast.Import | ast.ImportFrom)]
-    exec("\n".join(line for line in imports if "sparkgraph" in line), {})
-    used = {name for code in codes for name in re.findall(r"\bsg\.(\w+)", code)}
-    assert used
-    assert used <= set(dir(sg))
+def test_no_example_is_passed_over():
+    """Each is in a language that is run, and a page that is set aside has a test of its own."""
+    for page in NAMES:
+        for block in blocks(page):
+            if block.language not in ("{toctree}", "{eval-rst}", "text"):
+                assert block.language == "python" or block.commands, (page, block)
+    for page, tests in OWN_TESTS.items():
+        assert re.search(rf'(run_page|blocks)\(\s*"{page}"', (ROOT / tests).read_text()), page
+
+
+def test_commands_that_are_not_run_name_what_exists():
+    lines = [line for page in NAMES for block in blocks(page) for line, _ in block.commands]
+    left = [line.split() for line in lines if not is_run(line)]
+    assert left
+    for program, *arguments in left:
+        if program == "%pip":
+            assert arguments[-1].endswith(f"/sparkgraph-{sg.__version__}-py3-none-any.whl")
+        elif program.endswith("python"):
+            assert importlib.util.find_spec(arguments[1])
+        else:
+            assert os.access(ROOT / program, os.X_OK)

@@ -1,5 +1,4 @@
 import os
-import re
 import subprocess
 import sys
 from pathlib import Path
@@ -37,12 +36,6 @@ def written(folder):
     """The sorted lines of a folder's part files."""
     parts = Path(folder).glob("part-*")
     return sorted(line for part in parts for line in part.read_text().splitlines())
-
-
-def shown(page, start):
-    """The arguments of the command that a page of the manual shows, by how they start."""
-    text = (ROOT / "docs" / page).read_text().replace("\\\n", "")
-    return re.search(rf"^sparkgraph ({re.escape(start)}.*)", text, re.MULTILINE)[1]
 
 
 def source_modules():

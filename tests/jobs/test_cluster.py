@@ -2,6 +2,7 @@
 
 import json
 import re
+import shlex
 import zipfile
 from urllib.parse import urlsplit
 
@@ -12,6 +13,7 @@ import pytest
 from sparkgraph import storage
 from tests.conftest import ROOT
 from tests.jobs.helpers import process
+from tests.manual import blocks
 from tests.outputs.jobs import files_at
 from tests.servers.standalone import SPARK_HOME
 
@@ -29,9 +31,11 @@ def test_a_graph_on_hdfs_is_ranked_by_executors_that_lack_the_package(cluster, h
     bare, here = urlsplit(folder).path, tmp_path.as_uri()
     log = {"enabled": "true", "dir": here, "compress": "false", "rolling.enabled": "false"}
     settings = cluster.settings | {f"spark.eventLog.{key}": value for key, value in log.items()}
+    [block] = blocks("docs/clusters.md", {"/data": bare, "spark://master:7077": cluster.master})
+    [(line, _)] = block.commands
+    script, *arguments = shlex.split(line)
     outcome = process(
-        *(ROOT / "spark-submit.sh", "pagerank", "--edges", f"{bare}/edges"),
-        *("--output", f"{bare}/ranks", "--set", "blocks=2", "--iterations", "3"),
+        *(ROOT / script, *arguments, "--set", "blocks=2"),
         *(f"--conf={key}={value}" for key, value in settings.items()),
         cwd=tmp_path,
         HADOOP_CONF_DIR=tmp_path,

@@ -76,7 +76,7 @@ def test_the_computations_are_listed(offline):
 
 
 def test_the_manual_has_every_class_and_key():
-    manual = (ROOT / "docs" / "giraph.md").read_text()
+    manual = (ROOT / "docs" / "giraph-runner.md").read_text()
     tables = giraph.VERTEX_INPUTS | giraph.EDGE_INPUTS | giraph.VERTEX_OUTPUTS | giraph.EDGE_OUTPUTS
     keys = [key.rpartition(".")[2] for row in tables.values() for key in row.keys]
     keys += [key.rpartition(".")[2] for key in giraph_arguments.CLASS_KEYS]

@@ -1,30 +1,27 @@
 """A user's computation classes, on Giraph's command line and on the ordinary one."""
 
 import csv
-import re
 
 import networkx as nx
 import pytest
 
-from tests.conftest import ROOT
-from tests.jobs.helpers import FERRIES, shown, written
+from tests.jobs.helpers import FERRIES, written
+from tests.manual import blocks
 
 PAIRS = "-eif IntNullTextEdgeInputFormat -eip {}/edges"
 
 
 @pytest.fixture
 def core(module):
-    blocks = re.findall(
-        r"```python\n(.*?)```", (ROOT / "docs" / "giraph.md").read_text(), re.DOTALL
-    )
-    module("\n".join(each for each in blocks if "class " in each), "core")
+    module(blocks("docs/giraph.md")[0].text, "core")
 
 
 def test_the_manuals_job_finds_the_core(command, core, tmp_path):
     graph = nx.gnm_random_graph(60, 130, seed=2)
     lines = (" ".join(map(str, [id, *graph[id]])) for id in graph)
     (tmp_path / "graph.txt").write_text("\n".join(lines))
-    outcome = command(shown("giraph.md", "core:Peel"))
+    line, _ = blocks("docs/giraph.md", {"examples/giraph/": ""})[1].commands[-1]
+    outcome = command(f"{line.removeprefix('sparkgraph')} -vof IdWithValueTextOutputFormat -op out")
     assert outcome.status == 0, outcome.err
     degrees = nx.k_core(graph, 3).degree
     assert 0 < len(degrees) < 50
@@ -38,7 +35,10 @@ def test_the_manuals_job_on_the_ordinary_command_line(command, core):
     while few := [id for id, degree in graph.degree if degree < 2]:
         graph.remove_nodes_from(few)
     assert 0 < len(graph) < 9
-    rows = command(shown("command-line.md", "core:Peel").replace("examples/", "")).rows
+    rows = command(
+        "core:Peel --edges ferries.csv --undirected --set master=core:Stop "
+        "--set create_on_message=false --set conf=\"{'core.k': 2}\""
+    ).rows
     assert rows == sorted([id, str(degree)] for id, degree in graph.degree)
 
 

@@ -8,7 +8,7 @@ import pytest
 from sparkgraph.jobs.giraph_examples import ranking
 from tests.jobs import giraph_model as model
 from tests.jobs.giraph_model import random_records
-from tests.jobs.helpers import shown, written
+from tests.jobs.helpers import written
 
 JSON = "-vif JsonLongDoubleFloatDoubleVertexInputFormat -vip {}/graph"
 OUT = "-vof IdWithValueTextOutputFormat -op {}/out"
@@ -201,16 +201,3 @@ def test_a_limit_of_0_gives_the_input(command):
 def test_a_format_of_other_types_is_refused(command, tmp_path, computation, format, cause):
     save(tmp_path, ["1\t1"])
     assert cause in command(f"{computation} -vif {format} -vip graph").error
-
-
-def test_the_quick_start(command, tmp_path):
-    """The manual's command. test_cluster tries paths without a scheme, such as these, on HDFS."""
-    roads = {(0, 1): 1, (0, 3): 3, (1, 2): 2, (1, 3): 1, (2, 4): 4, (3, 4): 4}
-    roads |= {(b, a): length for (a, b), length in roads.items()}
-    graph = [[id, 0, [[b, n] for (a, b), n in roads.items() if a == id]] for id in range(5)]
-    (tmp_path / "input").mkdir()
-    (tmp_path / "input/tiny_graph.txt").write_text("\n".join(map(json.dumps, graph)))
-    line = shown("giraph.md", "org.apache.giraph.examples.").replace("/user/hduser", "{}")
-    assert command(line).status == 0
-    lines = written(tmp_path / "output/shortestpaths")
-    assert lines == ["0\t1.0", "1\t0.0", "2\t2.0", "3\t1.0", "4\t5.0"]

@@ -1,9 +1,9 @@
 """Whole jobs on every store: Giraph's tests, a public graph, failing tasks, the command line."""
 
-import re
 import runpy
 import shlex
 import sys
+from contextlib import closing
 from struct import Struct
 
 import pytest
@@ -18,7 +18,8 @@ from sparkgraph.adapters.widecolumn.protocol import Protocol
 from sparkgraph.jobs.main import main
 from tests.conftest import ROOT
 from tests.jobs.helpers import FERRIES
-from tests.stores.places import SERVERS, Write, new_name, numbered, on
+from tests.manual import run_page
+from tests.stores.places import SERVERS, Place, Write, new_name, numbered, on
 from tests.stores.test_commits import stop_before
 
 
@@ -37,20 +38,26 @@ def test_giraphs_root_marker(place, spark, monkeypatch, capsys):
     assert "0002 has the parent '0001'" in capsys.readouterr().out
 
 
-@on("hbase")
-def test_the_manuals_gelly_port(place, spark):
-    roads = [(1, 2, 5.0), (1, 3, 1.0), (3, 2, 1.5), (4, 1, 1.0)]
-    long, double, columns = Struct(">q").pack, Struct(">d").pack, ("from", "to", "km")
-    cells = [zip(columns, (long(a), long(b), double(km)), strict=True) for a, b, km in roads]
-    rows = {str(n): {f"road:{name}": v for name, v in row} for n, row in enumerate(cells)}
-    tables = {"roads_table": place.table(rows, ["road"]), "distances_table": new_name()}
-    blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs" / "stores.md").read_text(), re.S)
-    scope = {name: f"{place.address}/{table}" for name, table in tables.items()}
-    exec(next(b for b in blocks if "Messenger" in b), {"__name__": "port", "spark": spark, **scope})
-    expected = {1: 0.0, 2: 2.5, 3: 1.0, 4: float("inf")}
-    assert [
-        (c.row, c.qualifier, c.value) for c in place.store.cells(tables["distances_table"])
-    ] == [(long(id), b"value", double(distance)) for id, distance in expected.items()]
+@on("accumulo")
+def test_the_manuals_page(place, hbase, spark, tmp_path):
+    on_hbase, long, double = Place("hbase", hbase.address), Struct(">q").pack, Struct(">d").pack
+    road = {"road:from": long(1), "road:to": long(2), "road:km": double(5.0)}
+    ann, bob = {"info:name": "ann", "knows:bob": "", "knows:cy": ""}, {"info:name": "bob"}
+    tables = {
+        "ferries": new_name(),
+        "roads": on_hbase.table({"0": road}, ["road"]),
+        "people": on_hbase.table({"1": ann, "2": bob}, ["info", "knows"]),
+    }
+    calls = place.table({"a": {"e:b": ""}})
+    place.store.put(calls, {"b": {"e:c": ""}}, visibility="staff")
+    places = {f"hbase://gateway:9090/{k}": f"{hbase.address}/{v}" for k, v in tables.items()}
+    places["accumulo://proxy:42424/calls"] = f"{place.address}/{calls}"
+    with closing(on_hbase.store):
+        run_page("docs/stores.md", spark, tmp_path, places)
+        ferries, people = on_hbase.rows(tables["ferries"]), on_hbase.rows(tables["people"])
+    assert sum(float(row["v:rank"]) for row in ferries.values()) == pytest.approx(1)
+    assert people == {"1": ann | {"info:degree": "2"}, "2": bob | {"info:degree": "1"}}
+    assert place.rows(calls)["b"]["v:degree [staff]"] == "2"
 
 
 @pytest.fixture(scope="module")

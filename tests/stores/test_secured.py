@@ -16,6 +16,7 @@ from sparkgraph.adapters.hbase import Scan
 from sparkgraph.adapters.widecolumn.backend import Backend
 from sparkgraph.adapters.widecolumn.staging import MAX_CELL_BYTES
 from sparkgraph.adapters.widecolumn.tls import KEY_PASSWORD
+from tests.manual import run_page
 from tests.servers.kerberos import NAME, REALM
 from tests.servers.process import HOST, closed_port
 from tests.servers.relay import CUT, LOSE_REPLY, relaying
@@ -67,6 +68,19 @@ def test_tasks_read_and_commit(at, spark, name):
         )
     rows = {"1": {"e:2": "", "e:3": ""}, "2": {"e:3": "", "v:n": "1"}, "3": {"v:n": "2"}}
     assert (place.rows(table), place.traces()) == (rows, [])
+
+
+def test_the_manuals_page(at, spark, tmp_path):
+    place = at("auth-conf")
+    friends = place.table({"ann": {"e:bo": "", "e:cy": ""}, "bo": {"e:di": ""}})
+    place.store.create_table("settings", ["v"])
+    place.store.put("settings", {"least_edges": {"v:n": "2"}})
+    places = {
+        "/friends": f"/{friends}",
+        "secure.example.com:9090": place.address.removeprefix("hbase://"),
+        "/etc/security/ann.keytab": place.options["keytab"],
+    }
+    run_page("docs/secured-stores.md", spark, tmp_path, places)
 
 
 @pytest.mark.parametrize("name", ["auth-int", "auth-conf", "https-spnego", "accumulo-kerberos"])
