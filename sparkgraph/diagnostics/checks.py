@@ -51,7 +51,7 @@ _REMEDIES = {
     "executors": _SAME_PYTHON,
     "memory": "See to the check of the executors first.",
     "cache": "See to the check of the session first.",
-    "graph": f"See to the check of the executors first. A scratch path must be {_SHARED}.",
+    "graph": f"See to any finding on the executors or the cache. A scratch path must be {_SHARED}.",
     "commit": f"Name as the location {_SHARED}.",
 }
 _LATE = (

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any, TypeVar
 
 from pyspark import StorageLevel
@@ -50,13 +51,23 @@ class Structure:
         return f"GraphFrame(v:{listed(self.vertices, [ID])}, e:{listed(self.edges, [SRC, DST])})"
 
     def cache(self: Self) -> Self:
-        return type(self)(self.vertices.cache(), self.edges.cache())
+        """Cache both frames. On serverless compute, which has no cache, this does nothing."""
+        return self._caching(lambda frame: frame.cache())
 
     def persist(self: Self, storageLevel: StorageLevel = StorageLevel.MEMORY_ONLY) -> Self:
-        return type(self)(self.vertices.persist(storageLevel), self.edges.persist(storageLevel))
+        return self._caching(lambda frame: frame.persist(storageLevel))
 
     def unpersist(self: Self, blocking: bool = False) -> Self:
-        return type(self)(self.vertices.unpersist(blocking), self.edges.unpersist(blocking))
+        return self._caching(lambda frame: frame.unpersist(blocking))
+
+    def _caching(self: Self, call: Callable[[DataFrame], DataFrame]) -> Self:
+        """Apply a method of the cache to both frames, unless the platform forbids caching."""
+        try:
+            return type(self)(call(self.vertices), call(self.edges))
+        except Exception as error:
+            if "NOT_SUPPORTED_WITH_SERVERLESS" in str(error):
+                return self
+            raise
 
     @property
     def degrees(self) -> DataFrame:

@@ -3,6 +3,7 @@
 import importlib
 import inspect
 import logging
+from unittest import mock
 
 import graphframes
 import networkx as nx
@@ -164,6 +165,17 @@ def test_caches_stay_as_they_were(spark):
     assert graph.vertices.storageLevel.useMemory
     assert len(stored(spark) - before) <= 2  # Before Spark 4 a result is a checkpoint.
     graph.unpersist()
+
+
+@pytest.mark.parametrize("method", ["cache", "persist", "unpersist"])
+def test_caching_is_left_out_on_serverless_compute_alone(spark, monkeypatch, method):
+    graph = frame(spark, CHAIN)
+    refusal = RuntimeError("[NOT_SUPPORTED_WITH_SERVERLESS] PERSIST TABLE is not supported.")
+    refuse = mock.Mock(side_effect=[refusal, RuntimeError("The session has stopped.")])
+    monkeypatch.setattr(type(graph.edges), method, refuse)
+    assert getattr(graph, method)().edges is graph.edges
+    with pytest.raises(RuntimeError, match="has stopped"):
+        getattr(graph, method)()
 
 
 @pytest.mark.parametrize(

@@ -58,9 +58,9 @@ class Places:
             return cls(spark, disk)
         raise ArgumentError(
             "This session cannot cache or checkpoint DataFrames, so state must be kept in files. "
-            f"Pass settings=Settings(scratch=PATH) or set {SCRATCH_VARIABLE}, with a directory "
-            "that this process and the cluster can both write to. On Databricks that is a "
-            "volume: /Volumes/CATALOG/SCHEMA/VOLUME/scratch."
+            f"Set os.environ[{SCRATCH_VARIABLE!r}] = PATH, or give an sg.Graph "
+            "Settings(scratch=PATH), with a directory that this process and the cluster can both "
+            "write to. On Databricks that is a volume: /Volumes/CATALOG/SCHEMA/VOLUME/scratch."
         ) from refusal
 
     @cached_property
