@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import logging
 import os
+import re
 import shutil
 import signal
 import sys
 import tempfile
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -66,18 +67,25 @@ def session(name: str, *, catalog: bool, debug: bool) -> Iterator[SparkSession]:
         _stop(spark)
 
 
+def is_local(properties: str, masters: Sequence[str] = ()) -> bool:
+    """Whether Spark runs in local mode, given the text of its properties and each ``--master``."""
+    named = re.findall(r"^\s*spark\.master[\s=:]+(\S+)", properties, re.MULTILINE)
+    return [os.environ.get("MASTER") or "local", *named, *masters][-1].startswith("local")
+
+
 def local_environment(folder: Path) -> dict[str, str]:
     """Variables that fit a local Spark to this machine. Any setting of the user's beats them.
 
     The JVM gets half of the memory, as Python tasks need the rest. ``folder`` must last until
     the JVM has started.
     """
-    (folder / "log4j2.properties").write_text(_LOG4J)
+    if not (log4j := _conf_folder().absolute() / "log4j2.properties").exists():
+        (log4j := folder / "log4j2.properties").write_text(_LOG4J)
     defaults = {
         "SPARK_DRIVER_MEMORY": f"{max(1024, machine_memory() >> 21)}m",
         "SPARK_LOCAL_IP": "127.0.0.1",
         "PYSPARK_PYTHON": sys.executable,
-        "LOG4J_CONFIGURATION_FILE": (folder / "log4j2.properties").as_uri(),
+        "LOG4J_CONFIGURATION_FILE": log4j.as_uri(),
     }
     return {name: os.environ.get(name, value) for name, value in defaults.items()}
 
@@ -91,7 +99,7 @@ def _start(name: str, catalog: bool, folder: Path) -> SparkSession:
         )
     if "PYSPARK_GATEWAY_PORT" not in os.environ:  # Otherwise spark-submit has started the JVM.
         _require_java()
-        if not _configured_by_user():
+        if not _may_name_a_cluster():
             os.environ.update(local_environment(folder))
     pyspark.SparkContext._ensure_initialized()
     conf = pyspark.SparkConf()
@@ -123,13 +131,17 @@ def _require_java() -> None:
         )
 
 
-def _configured_by_user() -> bool:
-    """Whether Spark has settings of the user's that may well name a cluster."""
+def _conf_folder() -> Path:
     home = os.environ.get("SPARK_HOME") or Path(pyspark.__file__).parent
-    conf = Path(os.environ.get("SPARK_CONF_DIR") or Path(home, "conf"))
-    return (conf / "spark-defaults.conf").exists() or "--master" in os.environ.get(
-        "PYSPARK_SUBMIT_ARGS", ""
-    )
+    return Path(os.environ.get("SPARK_CONF_DIR") or Path(home, "conf"))
+
+
+def _may_name_a_cluster() -> bool:
+    """Whether the user's settings may choose a master. Those of a store, say, leave Spark local."""
+    if re.search("master|--properties-file", os.environ.get("PYSPARK_SUBMIT_ARGS", "")):
+        return True
+    file = _conf_folder() / "spark-defaults.conf"
+    return not is_local(file.read_text(errors="replace") if file.exists() else "")
 
 
 def _silence(spark: SparkSession) -> None:

@@ -74,10 +74,13 @@ def properties(launcher: Path, given: list[str]) -> bytes:
     return b"\n\n".join(file.read_bytes() for file in files)
 
 
-def is_local(options: list[list[str]], defaults: bytes) -> bool:
+def fit_to_machine(options: list[list[str]], defaults: bytes, folder: Path) -> None:
+    """Size our own Spark to this machine, unless the job goes to a cluster."""
+    from sparkgraph.jobs.session import is_local, local_environment
+
     settings = "\n".join([defaults.decode(errors="replace"), *values(options, "--conf")])
-    masters = re.findall(r"^\s*spark\.master[\s=:]+(\S+)", settings, re.MULTILINE)
-    return ["local", *masters, *values(options, "--master")][-1].startswith("local")
+    if is_local(settings, values(options, "--master")):
+        os.environ.update(local_environment(folder))
 
 
 def command(launcher: Path, options: list[list[str]], defaults: bytes, folder: Path) -> list[str]:
@@ -137,10 +140,8 @@ def main(whose: str, launcher: str, *arguments: str) -> int:
     except OSError as error:
         sys.exit(f"sparkgraph: cannot read {error.filename}: {error.strerror}.")
     with tempfile.TemporaryDirectory(prefix="sparkgraph-") as folder:
-        if whose == "ours" and is_local(options, defaults):
-            from sparkgraph.jobs.session import local_environment
-
-            os.environ.update(local_environment(Path(folder)))
+        if whose == "ours":
+            fit_to_machine(options, defaults, Path(folder))
         with own_stderr(Path(folder)):
             return run(command(Path(launcher), options, defaults, Path(folder)) + job, Path(folder))
 

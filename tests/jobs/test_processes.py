@@ -9,10 +9,12 @@ import subprocess
 import sys
 import zipfile
 from pathlib import Path
+from unittest import mock
 
 import psutil
 import pytest
 
+from sparkgraph.jobs import session
 from sparkgraph.session import machine
 from tests.conftest import ROOT
 from tests.jobs.helpers import FERRIES, SPARKGRAPH, environment, process, source_modules, written
@@ -173,6 +175,29 @@ def test_only_our_own_local_spark_is_sized_to_the_machine(whose, options, sized,
     outcome = process(sys.executable, SUBMIT, whose, launcher, *options, cwd=tmp_path)
     assert outcome.status == 7
     assert outcome.out.strip() == (f"{machine.machine_memory() // 2 // 2**20}m" if sized else "")
+
+
+@pytest.mark.parametrize(
+    ("defaults", "variables", "sized"),
+    [
+        ("spark.hadoop.fs.s3a.path.style.access true", {}, True),
+        ("# spark.master yarn\nspark.master=local[4]", {}, True),
+        ("spark.master yarn", {}, False),
+        ("", {"MASTER": "yarn"}, False),
+        ("", {"PYSPARK_SUBMIT_ARGS": "--conf spark.master=yarn pyspark-shell"}, False),
+    ],
+)
+def test_only_a_cluster_keeps_the_command_from_sizing_spark(defaults, variables, sized, tmp_path):
+    (tmp_path / "spark-defaults.conf").write_text(defaults)
+    (log4j := tmp_path / "log4j2.properties").touch()
+    with (
+        mock.patch.dict(os.environ, environment(SPARK_CONF_DIR=tmp_path, **variables), clear=True),
+        mock.patch("pyspark.SparkContext._ensure_initialized", side_effect=InterruptedError),
+    ):
+        with pytest.raises(InterruptedError):
+            session._start("degrees", False, tmp_path / "unused")
+        found = [os.environ.get(name) for name in ("PYSPARK_PYTHON", "LOG4J_CONFIGURATION_FILE")]
+    assert found == ([sys.executable, log4j.as_uri()] if sized else [None, None])
 
 
 def test_a_container_limit_counts_as_the_machines_memory(tmp_path, monkeypatch):
