@@ -139,7 +139,7 @@ def _inputs(
     if name is None:
         return []
     if ":" in name:
-        found = [giraph_own_code.own_format(name, "input", path, conf)]
+        found = [giraph_own_code.own_format(name, f"-{kind[0]}ip", path, conf)]
     else:
         found = giraph.input_formats(kind, name, path, conf, workers=workers)
     drop = setting(conf, f"giraph.{kind}InputFilterClass", str)
@@ -150,7 +150,7 @@ def _output(kind: str, name: str, path: str | None, conf: Tracked) -> OutputForm
     if ":" in name:
         subdirectory = conf.get(f"giraph.{kind}.output.subdir")
         extra = {"subdirectory": subdirectory} if subdirectory else {}
-        return giraph_own_code.own_format(name, "output", path, conf, **extra)
+        return giraph_own_code.own_format(name, "-op", path, conf, **extra)
     if path is None:
         raise ArgumentError(f"{name} needs an output path. Give it with -op.")
     return giraph.output_format(kind, name, path, conf)

@@ -19,6 +19,7 @@ from sparkgraph.jobs.giraph_examples.base import Run, Setup, with_loaded
 from sparkgraph.jobs.giraph_graph import Default
 from sparkgraph.jobs.keywords import Call
 from sparkgraph.jobs.messages import say
+from sparkgraph.jobs.stores import configure_connection
 from sparkgraph.jobs.user_code import (
     is_computation,
     load,
@@ -162,12 +163,22 @@ def _program(options: Namespace, setup: Setup, conf: Tracked, *, has_superstep_0
     return Work(Default("int"), lambda vertices, _: vertices.drop("listed"), call)
 
 
-def own_format(name: str, role: str, path: str | None, conf: Tracked, **extra: str) -> Any:
-    """A user's format, with its parameters filled from the keys of their names."""
-    leading = [] if path is None else [path]
+def own_format(name: str, flag: str, path: str | None, conf: Tracked, **extra: str) -> Any:
+    """A user's format, with its parameters filled from the keys of their names.
+
+    ``flag`` is the one that gives its ``path``: ``-vip``, ``-eip``, or ``-op`` for an output.
+    """
+    role, leading = "output" if flag == "-op" else "input", [] if path is None else [path]
     call = Call(role, load_format(name, role), len(leading), extra)
+    for key in (call.parameters.keys() & {"path", "location"}) - conf.given.keys():
+        if call.parameters[key].default is call.parameters[key].empty:
+            raise ArgumentError(
+                f"{name} needs a {key}. Give it with {flag}. A store's is that of its Thrift "
+                "gateway, as in hbase://HOST:PORT/TABLE."
+            )
     if "conf" in call.parameters:
         call.keywords["conf"] = conf
+    configure_connection(call, path or conf.given.get("location"), conf)
     _configure(call, name, conf)
     return call(*leading)
 

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import importlib
 from argparse import Namespace
+from collections.abc import Mapping
 
 from sparkgraph.adapters.locations import store_of
 from sparkgraph.adapters.widecolumn import security
 from sparkgraph.adapters.widecolumn.tls import KEY_PASSWORD
 from sparkgraph.errors import ArgumentError
 from sparkgraph.io.recovery import Recovery
-from sparkgraph.jobs.keywords import distribute
+from sparkgraph.jobs.keywords import Call, distribute
 from sparkgraph.jobs.place import Place
 from sparkgraph.jobs.user_code import load
 
@@ -55,6 +56,27 @@ def recover(options: Namespace, **lease: float) -> Recovery:
     return recovery
 
 
+def configure_connection(call: Call, location: str | None, conf: Mapping[str, str]) -> None:
+    """Give a store's format the keys of Giraph's command line that say how to connect.
+
+    The formats take the options for TLS and Kerberos as ``**options``, so no signature names them.
+    """
+    if not _has_gateway(location):
+        return
+    _load_factories(list(conf.items()))
+    for key in conf:
+        if (name := _security_option(key)) and call.takes(name):
+            call.set(name, conf[key])
+
+
+def _security_option(key: str) -> str | None:
+    """The option for TLS or Kerberos that a key of a command line names, if it names one."""
+    name = key.replace("-", "_")
+    if name.rpartition(".")[2] == "key_password":
+        raise ArgumentError(f"Other users can see a command line. Set {KEY_PASSWORD} instead.")
+    return name if name in security.OPTIONS else None
+
+
 def _has_gateway(location: str | None) -> bool:
     return bool(store_of(location)) and not str(location).startswith("embedded:")
 
@@ -63,10 +85,7 @@ def _secured(assignments: Assignments, roles: list[str]) -> Assignments:
     """Address each option for TLS or Kerberos to all of these roles, unless one has its own."""
     general, others = [], []
     for key, text in assignments:
-        name = key.replace("-", "_")
-        if name.rpartition(".")[2] == "key_password":
-            raise ArgumentError(f"Other users can see a command line. Set {KEY_PASSWORD} instead.")
-        if name in security.OPTIONS and roles:
+        if (name := _security_option(key)) and roles:
             general += [(f"{role}.{name}", text) for role in roles]
         else:
             others.append((key, text))
