@@ -11,6 +11,7 @@ _FLAGS = {
     "header": "--header or --no-header",
     "directed": "--undirected",
     "skip_bad_lines": "--skip-bad-lines",
+    "multiLine": "--set multiLine=true with --edge-format, --vertex-format or --record-format csv",
     **{
         name: f"--{name.replace('_', '-')}"
         for name in (
@@ -21,7 +22,7 @@ _FLAGS = {
 }
 # A keyword argument in an error's advice, as against an equals sign in the data that it quotes.
 _QUOTED_OR_KEYWORD = re.compile(
-    r"""(?<!\w)('(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*")|(?<= )([a-z_]+)="""
+    r"""(?<!\w)('(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*")|(?<= )([a-z][a-zA-Z_]*)="""
 )
 
 

@@ -11,13 +11,13 @@ from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any
 
-from pyspark.errors import PySparkException
+from pyspark.errors import PySparkException, PythonException
 from pyspark.sql import SparkSession
 
 from sparkgraph.errors import ArgumentError, InputError
 from sparkgraph.io.inputs import InputFormat
 from sparkgraph.io.listing import contents, matches
-from sparkgraph.session.failures import last_cause, surfacing
+from sparkgraph.session.failures import last_cause, root_cause, surfacing
 from sparkgraph.session.jvm import Py4JJavaError
 from sparkgraph.storage import FileSystem, paths
 from sparkgraph.storage.databricks import VOLUME_FORM, ClientDisk
@@ -143,6 +143,7 @@ def reading(what: object) -> Iterator[None]:
     except (Py4JJavaError, PySparkException) as error:
         text = str(error)
         summary = text.replace("\n: ", " ", 1).strip().partition("\n")[0]
+        summary = root_cause(error) if isinstance(error, PythonException) else summary
         file = re.search(r"while reading file (\S+?)\.?\s", text)
         place = f"{what} ({file[1]})" if file else what
         raise InputError(f"Cannot read {place}: {last_cause(text) or summary}") from error

@@ -11,7 +11,10 @@ from dataclasses import dataclass
 from itertools import count
 from typing import IO, Any, TypeVar, cast
 
+from pyspark.errors import PythonException
+
 from sparkgraph.errors import SparkGraphError, StorageError
+from sparkgraph.session.failures import root_cause
 from sparkgraph.storage import paths
 from sparkgraph.storage.parallel import in_parallel
 
@@ -78,6 +81,8 @@ def exclusively(create: Callable[[], object], status: Callable[[Exception], int 
 
 def first_line(error: Exception) -> str:
     """What an error says, without the Java stack trace that it may carry."""
+    if isinstance(error, PythonException):  # Its first line says only that a worker failed.
+        return root_cause(error)
     java = getattr(error, "java_exception", None)
     text = java.toString() if java is not None else getattr(error, "strerror", None) or str(error)
     return str(text).strip().partition("\n")[0] or type(error).__name__

@@ -67,11 +67,23 @@ class HadoopFileSystem(FileSystem):
             root = self._path(paths.unsplit(scheme, authority, "/"))
             self._fs = root.getFileSystem(self._configuration)
         except Exception as error:
+            failure = first_line(error)
             raise StorageError(
-                f"Cannot open the file system of {path}: {first_line(error)}. Check the scheme and "
-                "the host, and that the store's Hadoop connector is on Spark's class path."
+                f"Cannot open the file system of {path}: {failure}. {self._advice(failure)}"
             ) from error
         self.atomic_rename = self._fs.getUri().getScheme() in _RENAMING_SCHEMES
+
+    def _advice(self, failure: str) -> str:
+        if re.search('No FileSystem for scheme "s3|S3AFileSystem not found', failure):
+            version = self._jvm.org.apache.hadoop.util.VersionInfo.getVersion()
+            return (
+                "Spark reaches S3 as s3a://BUCKET/PATH, and only with the setting "
+                f"spark.jars.packages=org.apache.hadoop:hadoop-aws:{version}, or those jars."
+            )
+        return (
+            "Check the scheme and the host, and that the store's Hadoop connector is on Spark's "
+            "class path."
+        )
 
     @reporting("understand the path")
     def qualify(self, path: str) -> str:

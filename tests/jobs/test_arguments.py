@@ -186,6 +186,13 @@ def test_advice_is_put_in_the_commands_terms_but_quoted_data_is_not():
     ]
 
 
+def test_a_field_that_spans_lines_is_told_the_commands_flags():
+    error = InputError("A field that spans lines needs CsvInput with multiLine=True.")
+    _, note = explain(error, flags=True)
+    assert "--set multiLine=true" in note
+    assert "--record-format csv" in note
+
+
 def test_data_cannot_steer_the_terminal(capsys):
     say("a\x1b[2Jb")
     assert capsys.readouterr().err == "sparkgraph: a\\x1b[2Jb\n"

@@ -8,8 +8,11 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from sparkgraph import storage
-from sparkgraph.errors import ArgumentError, StorageError
+from sparkgraph.errors import ArgumentError, InputError, StorageError
+from sparkgraph.io.input_files import reading
 from sparkgraph.storage import MissingFile, paths
+from sparkgraph.storage.base import first_line
+from tests.servers import maven
 
 RENAMING = ["disk", "hdfs-spark", "hdfs"]
 ALL = [*RENAMING, "s3", "s3a-spark"]
@@ -178,3 +181,21 @@ def test_hadoops_errors_come_without_a_java_trace(spark):
     with pytest.raises(StorageError, match="No FileSystem for scheme") as raised:
         storage.locate(spark, "nosuch://a/b")
     assert "\n" not in str(raised.value)
+
+
+@pytest.mark.classic
+def test_s3_without_a_connector_is_told_the_scheme_and_the_package(spark):
+    package = f"hadoop-aws:{maven.bundled_version('hadoop-client-api')},"
+    with pytest.raises(StorageError, match=f"as s3a://.*{package}"):
+        storage.locate(spark, "s3://a/b")
+
+
+@pytest.mark.connect
+def test_a_python_workers_failure_is_given_by_its_cause(spark):
+    def lacking(batches):
+        raise ModuleNotFoundError("No module named 'lost'")
+
+    cause = "ModuleNotFoundError: No module named 'lost'"
+    with pytest.raises(InputError, match=f"Cannot read a.csv: {cause}") as raised, reading("a.csv"):
+        spark.range(1, numPartitions=1).mapInArrow(lacking, "id long").collect()
+    assert first_line(raised.value.__cause__) == cause
