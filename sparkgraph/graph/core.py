@@ -16,6 +16,7 @@ from sparkgraph.arguments import require_choice
 from sparkgraph.engine import checks
 from sparkgraph.engine.ingest.guards import guards_of
 from sparkgraph.engine.ingest.inputs import Inputs
+from sparkgraph.engine.ingest.known import known_of
 from sparkgraph.engine.state.recovery import Reopenable, operation
 from sparkgraph.errors import ArgumentError
 from sparkgraph.graph import conversions, queries, transforms
@@ -66,8 +67,9 @@ class Graph(Reopenable):
         self._vertices, self._edges = checks.conform(vertices, edges)
         self._guards = guards_of(vertices) + guards_of(edges)
         self._directed, self._settings = bool(directed), settings or Settings()
+        known = known_of(vertices, checks.VERTEX_KEYS), known_of(edges, checks.EDGE_KEYS)
         self._open_inputs = partial(
-            Inputs.open, self._vertices, self._edges, missing, self._settings
+            Inputs.open, self._vertices, self._edges, missing, self._settings, known
         )
         self._open: tuple[Inputs, weakref.finalize[..., Graph]] | None = None
         self._lock = threading.Lock()
@@ -186,20 +188,13 @@ class Graph(Reopenable):
     @operation
     def vertices(self) -> DataFrame:
         """The checked vertices, with those that ``missing="create"`` added."""
-        inputs = self._inputs()
-        return inputs.prepared(
-            "published vertices",
-            lambda: inputs.store.publish(inputs.vertex_rows(), inputs.vertex_count()),
-        )
+        return self._inputs().published(checks.VERTEX_KEYS)
 
     @property
     @operation
     def edges(self) -> DataFrame:
         """The checked edges, without those that ``missing="drop"`` left out."""
-        inputs = self._inputs()
-        return inputs.prepared(
-            "published edges", lambda: inputs.store.publish(inputs.edge_rows(), inputs.edge_count())
-        )
+        return self._inputs().published(checks.EDGE_KEYS)
 
     @operation
     def run(

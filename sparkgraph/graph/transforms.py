@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,8 @@ from pyspark.sql import functions as F
 from pyspark.sql.types import NumericType
 
 from sparkgraph.arguments import match_column, require_column, require_count
+from sparkgraph.engine.checks import EDGE_KEYS, VERTEX_KEYS
+from sparkgraph.engine.ingest.known import Known, known_of, with_known
 from sparkgraph.errors import ArgumentError
 from sparkgraph.graph import by_vertex
 from sparkgraph.graph.protocol import AnyGraph
@@ -28,7 +31,8 @@ def reverse(graph: AnyGraph) -> AnyGraph:
         >>> sg.testing.graph(spark, [(1, 2)]).reverse().edges.collect()
         [Row(src=2, dst=1)]
     """
-    return _like(graph, graph.vertices, graph.edges.toDF("dst", "src", *graph.edge_columns[2:]))
+    turned = graph.edges.toDF("dst", "src", *graph.edge_columns[2:])
+    return _like(graph, graph.vertices, with_known(turned, known_of(graph.edges, EDGE_KEYS)))
 
 
 def filter_vertices(graph: AnyGraph, condition: Column | str) -> AnyGraph:
@@ -38,7 +42,7 @@ def filter_vertices(graph: AnyGraph, condition: Column | str) -> AnyGraph:
         >>> sg.testing.graph(spark, [(1, 2), (2, 3)]).filter_vertices("id > 1").edges.collect()
         [Row(src=2, dst=3)]
     """
-    return _like(graph, graph.vertices.where(condition), graph.edges, missing="drop")
+    return _among(graph, graph.vertices.where(condition))
 
 
 def filter_edges(graph: AnyGraph, condition: Column | str) -> AnyGraph:
@@ -48,7 +52,7 @@ def filter_edges(graph: AnyGraph, condition: Column | str) -> AnyGraph:
         >>> sg.testing.graph(spark, [(1, 2, 5), (2, 3, 9)]).filter_edges("weight > 5").edge_count
         1
     """
-    return _like(graph, graph.vertices, graph.edges.where(condition))
+    return _with_edges(graph, graph.edges.where(condition))
 
 
 def drop_lone_vertices(graph: AnyGraph) -> AnyGraph:
@@ -59,7 +63,9 @@ def drop_lone_vertices(graph: AnyGraph) -> AnyGraph:
         [Row(id=1)]
     """
     ends = graph.edges.select(F.explode(F.array("src", "dst")).alias("id")).distinct()
-    return _like(graph, graph.vertices.join(ends, "id", "left_semi"), graph.edges)
+    vertices, ids = graph.vertices.join(ends, "id", "left_semi"), object()
+    edges = with_known(graph.edges.select("*"), replace(known_of(graph.edges, EDGE_KEYS), ids=ids))
+    return _like(graph, with_known(vertices, Known(VERTEX_KEYS, ids, distinct=True)), edges)
 
 
 def simplify(graph: AnyGraph, columns: Mapping[str, Column] | None = None) -> AnyGraph:
@@ -87,7 +93,7 @@ def simplify(graph: AnyGraph, columns: Mapping[str, Column] | None = None) -> An
         edges = edges.withColumns({"src": F.least("src", "dst"), "dst": F.greatest("src", "dst")})
     merged = edges.groupBy("src", "dst").agg(F.count("*"), *columns.values())
     merged = merged.toDF("src", "dst", "sparkgraph_count", *columns).drop("sparkgraph_count")
-    return _like(graph, graph.vertices, merged)
+    return _with_edges(graph, merged)
 
 
 def with_vertices(graph: AnyGraph, frame: DataFrame) -> AnyGraph:
@@ -101,7 +107,9 @@ def with_vertices(graph: AnyGraph, frame: DataFrame) -> AnyGraph:
         >>> pair.with_vertices(sg.degrees(pair)).filter_vertices("in_degree > 0").vertex_count
         1
     """
-    return _like(graph, by_vertex.attached(graph, frame, "frame"), graph.edges)
+    vertices = by_vertex.attached(graph, frame, "frame")
+    known = Known(VERTEX_KEYS, known_of(graph.vertices, VERTEX_KEYS).ids)
+    return _like(graph, with_known(vertices, known), graph.edges)
 
 
 def contract(graph: AnyGraph, labels: str | DataFrame) -> AnyGraph:
@@ -173,7 +181,19 @@ def neighborhood(
         edge_columns=(),
     )
     near = graph.run(search, supersteps=max(hops, 1)).vertices.where("near").select("id")
-    return _like(graph, graph.vertices.join(near, "id", "left_semi"), graph.edges, missing="drop")
+    return _among(graph, graph.vertices.join(near, "id", "left_semi"))
+
+
+def _among(graph: AnyGraph, some: DataFrame) -> AnyGraph:
+    """Some of the graph's vertices, and the edges between them."""
+    vertices = with_known(some, Known(VERTEX_KEYS, distinct=True))
+    return _like(graph, vertices, graph.edges, missing="drop")
+
+
+def _with_edges(graph: AnyGraph, edges: DataFrame) -> AnyGraph:
+    """The graph's vertices with other edges, which end at them and so need no check."""
+    known = Known(EDGE_KEYS, known_of(graph.vertices, VERTEX_KEYS).ids)
+    return _like(graph, graph.vertices, with_known(edges, known))
 
 
 def _like(

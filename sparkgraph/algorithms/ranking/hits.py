@@ -81,7 +81,7 @@ def _hits(
     degree, largest = g.aggregate(max, *extremes(g.block))
     require_usual_scale(weights, largest)
     if iterations is None:
-        authority = leading(g, authority, _next_authorities, tolerance, degree)
+        authority = leading(g, authority, _next_authorities, tolerance, degree, semidefinite=True)
     own = g.block.own
     for remaining in reversed(range(iterations or 1)):
         total = g.all_reduce(add, authority[own].sum())

@@ -10,11 +10,11 @@ Wu and Simon, "Thick-Restart Lanczos Method for Large Symmetric Eigenvalue Probl
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
+from sparkgraph.algorithms.ranking.chebyshev import DEGREE, Chebyshev, Map
 from sparkgraph.programs.operators import Operators, Subgraph, local
 from sparkgraph.values.arrays import Array
 
@@ -24,33 +24,53 @@ MOST, KEPT = 8, 3
 UNSEEN_GAP = 1e-8
 #: A search gives up after this many rounds.
 ROUNDS = 5000
+#: In one block, a search that takes more rounds starts again on a polynomial of the matrix.
+SLOW_ROUNDS = 150
 _EPSILON = 2.0**-52
 
-#: Gives a vector's image at masters and hubs, and the inner product of the two in all blocks.
-Map = Callable[[Operators, Array], tuple[Array, float]]
 
-
-def leading(g: Operators, vector: Array, image_of: Map, tolerance: float, terms: int) -> Array:
+def leading(
+    g: Operators,
+    vector: Array,
+    image_of: Map,
+    tolerance: float,
+    terms: int,
+    semidefinite: bool = False,
+) -> Array:
     """The leading eigenvector at the masters, from a start. It publishes whether it ``settled``.
 
-    Vectors are by local index. ``terms`` is as for :class:`Lanczos`.
+    Vectors are by local index. ``terms`` is as for :class:`Lanczos`. A ``semidefinite`` matrix has
+    no negative eigenvalue.
     """
-    own, search = g.block.own, _search(g.block, tolerance, terms)
-    for _ in range(ROUNDS + 1):
-        report = g.all_reduce(Lanczos.merge, search.report(vector[own]))
-        g.sync_mirrors(vector)
-        vector, square = image_of(g, vector / search.accept(report))
-        if not g.iterate(search.active):
-            break
-        vector[own] = search.extend(vector[own], square)
-    vector[own] = np.maximum(search.vector(), 0)
+    # Between blocks each product takes a superstep, beside which the basis costs nothing.
+    rounds = min(ROUNDS, SLOW_ROUNDS) if g.blocks == 1 else ROUNDS
+    search = _search(g.block, tolerance, terms, 1.0)
+    if not _run(g, search, vector.copy(), image_of, rounds) and rounds < ROUNDS:
+        polynomial = Chebyshev(image_of, g.aggregate(max, search.value), semidefinite)
+        del search
+        search = _search(g.block, tolerance, terms, polynomial.gain)
+        _run(g, search, vector.copy(), polynomial, 2 * ROUNDS // DEGREE)
+    vector[g.block.own] = np.maximum(search.vector(), 0)
     g.publish(settled=g.aggregate(min, search.settled))
     return vector
 
 
+def _run(g: Operators, search: Lanczos, vector: Array, image_of: Map, rounds: int) -> bool:
+    """Whether the search has ended within so many rounds."""
+    own = g.block.own
+    for _ in range(rounds + 1):
+        report = g.all_reduce(Lanczos.merge, search.report(vector[own]))
+        g.sync_mirrors(vector)
+        vector, square = image_of(g, vector / search.accept(report))
+        if not g.iterate(search.active):
+            return True
+        vector[own] = search.extend(vector[own], square)
+    return False
+
+
 @local
-def _search(block: Subgraph, tolerance: float, terms: int) -> Lanczos:
-    return Lanczos(block.master_count, tolerance, terms)
+def _search(block: Subgraph, tolerance: float, terms: int, gain: float) -> Lanczos:
+    return Lanczos(block.master_count, tolerance, terms, gain)
 
 
 def rounding(terms: int) -> float:
@@ -83,11 +103,14 @@ class Lanczos:
     :meth:`accept` the merged one, and all :meth:`extend` the basis with that vector's image.
     """
 
-    ENTRY_BYTES = 8 * (2 * MOST + 6)
+    ENTRY_BYTES = 8 * (2 * MOST + 9)
 
-    def __init__(self, size: int, tolerance: float, terms: int) -> None:
-        """``terms`` is the most that one entry of an image adds up, which bounds its rounding."""
-        self.tolerance, self.rounding = tolerance, rounding(terms)
+    def __init__(self, size: int, tolerance: float, terms: int, gain: float = 1.0) -> None:
+        """``terms`` is the most that one entry of an image adds up, which bounds its rounding.
+
+        A polynomial's ``gain`` widens gaps, residuals and rounding alike, and is divided out.
+        """
+        self.tolerance, self.rounding, self.gain = tolerance, rounding(terms), gain
         #: The basis and its images, in the first ``size`` rows. All is changed in place.
         self._rows, self.size = np.zeros((2, MOST, size)), 0
         self.projection = Projection(np.empty((0, 0)), np.empty(0), np.empty(0))
@@ -100,6 +123,11 @@ class Lanczos:
     @property
     def images(self) -> Array:
         return self._rows[1, : self.size]
+
+    @property
+    def value(self) -> float:
+        """The largest eigenvalue so far, which is never above the true one."""
+        return float(self.projection.best @ self.projection.matrix @ self.projection.best)
 
     def report(self, new: Array) -> Report:
         """The block's partial inner products with a new vector, and its projection."""
@@ -140,7 +168,7 @@ class Lanczos:
         ``noise`` is the residual's part within the basis, which only rounding puts there. To go on
         when that is much of it would ruin the basis.
         """
-        gap = self.projection.gap
+        gap, residual, noise = (each / self.gain for each in (self.projection.gap, residual, noise))
         enough = min(max(self.tolerance * UNSEEN_GAP, self.rounding), self.tolerance * gap)
         floor = max(4 * noise, 16 * _EPSILON)
         self.finished = residual <= (max(enough, floor) if len(self.basis) else 0)

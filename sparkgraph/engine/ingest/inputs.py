@@ -14,6 +14,7 @@ from pyspark.sql.types import StructType
 from sparkgraph.engine import checks
 from sparkgraph.engine.checks import EDGE_KEYS, VERTEX_KEYS
 from sparkgraph.engine.ingest.guards import Guard
+from sparkgraph.engine.ingest.known import Known, with_known
 from sparkgraph.engine.ingest.snapshot import Snapshot
 from sparkgraph.engine.shuffle.stages import Source, ToBatches
 from sparkgraph.engine.state import memory
@@ -43,6 +44,8 @@ class Inputs:
         #: Held while anything that the graph keeps is being made.
         self.lock = threading.RLock()
         self._prepared: dict[Hashable, Any] = {}
+        #: What the listed vertices need no check for.
+        self._are_distinct = self._list_all_ends = False
 
     @classmethod
     def open(
@@ -51,19 +54,28 @@ class Inputs:
         edges: DataFrame,
         missing: str,
         settings: Settings,
+        known: tuple[Known, Known],
         guards: Sequence[Guard] = (),
     ) -> Inputs:
+        """``known`` has the facts about the vertices and about the edges."""
         store = Store(Places.find(edges.sparkSession, settings), durable=True)
         listed, room = None, partial(memory.task_bytes, store.spark, settings)
+        stored = [each.stored if each.in_files or not store.in_files else None for each in known]
+        all_listed = known[0].ids is not None and known[0].ids is known[1].ids
+        drops = vertices is not None and missing == "drop" and not all_listed
         if vertices is not None:
-            listed = Snapshot(lambda: vertices, vertices.schema, VERTEX_KEYS, store, guards, room)
+            schema = vertices.schema
+            listed = Snapshot(lambda: vertices, schema, VERTEX_KEYS, store, guards, room, stored[0])
 
         def source() -> DataFrame:
-            return _between(edges, listed.rows().frame) if listed and missing == "drop" else edges
+            return _between(edges, listed.rows().frame) if listed and drops else edges
 
         with store.part() as own:  # A result may share it.
-            snapshot = Snapshot(source, edges.schema, EDGE_KEYS, own, guards, room)
-        return cls(listed, snapshot, listed is not None and missing == "error", settings, store)
+            count = None if drops else stored[1]
+            snapshot = Snapshot(source, edges.schema, EDGE_KEYS, own, guards, room, count)
+        inputs = cls(listed, snapshot, listed is not None and missing == "error", settings, store)
+        inputs._are_distinct, inputs._list_all_ends = known[0].distinct, all_listed or drops
+        return inputs
 
     def prepared(self, key: Hashable, make: Callable[[], T]) -> T:
         """Something that is made once and kept for the graph's later runs."""
@@ -81,15 +93,30 @@ class Inputs:
     def vertex_count(self) -> int:
         return self.vertex_rows().rows
 
-    def edge_rows(self) -> Kept:
+    def edge_rows(self, to_publish: bool = False) -> Kept:
         with self.lock:
-            rows = self.edges.rows()
+            rows = self.edges.rows(to_publish)
             self._check()
             return rows
 
-    def vertex_rows(self) -> Kept:
+    def vertex_rows(self, to_publish: bool = False) -> Kept:
         """Every vertex, those that only an edge names included."""
-        return self.prepared("vertices", self._all_vertices)
+        return self.prepared("vertices", partial(self._all_vertices, to_publish))
+
+    def published(self, keys: tuple[str, ...]) -> DataFrame:
+        """The checked vertices or edges, as ``keys`` says, in a frame that outlives the graph."""
+
+        def publish() -> DataFrame:
+            are_edges = keys == EDGE_KEYS
+            kept = (self.edge_rows if are_edges else self.vertex_rows)(to_publish=True)
+            snapshot = self.edges if are_edges else self.listed
+            is_given = snapshot and snapshot.stored is not None and kept is snapshot.rows()
+            frame = kept.frame if is_given else self.store.publish(kept)
+            ids = self.prepared("ids", object)
+            known = Known(keys, ids, True, kept.rows, self.store.publishes_files)
+            return with_known(frame, known)
+
+        return self.prepared(("published", keys), publish)
 
     def degree_rows(self) -> Kept:
         """``id``, ``out_degree`` and ``in_degree`` of each end of an edge, counted in the JVM."""
@@ -179,15 +206,15 @@ class Inputs:
         ends = self.edges.ids() if counted is None else counted.frame.select("id")
         return self._compact(ends, listed=False)
 
-    def _all_vertices(self) -> Kept:
-        unlisted = self._check()
+    def _all_vertices(self, to_publish: bool) -> Kept:
+        keep = partial(self.store.keep, summary=self._count, to_publish=to_publish)
         if self.listed is None:
-            return self.store.keep(self._ends().distinct(), self._count)
-        if not unlisted:
-            return self.listed.rows()
-        listed = self.listed.rows().frame
-        created = self._ends().distinct().join(listed, "id", "left_anti")
-        return self.store.keep(listed.unionByName(created, allowMissingColumns=True), self._count)
+            return keep(self._ends().distinct())
+        listed = self.listed.rows(to_publish)
+        if not self._check():
+            return listed
+        created = self._ends().distinct().join(listed.frame, "id", "left_anti")
+        return keep(listed.frame.unionByName(created, allowMissingColumns=True))
 
     def _count(self, vertices: DataFrame) -> DataFrame:
         return count_rows(self._compact(vertices))
@@ -202,7 +229,12 @@ class Inputs:
 
     def _compare(self, listed: Snapshot) -> bool:
         mentions = listed.rows().frame.select("id", F.lit(1).alias("listed"))
-        mentions = mentions.union(self._ends().select("id", F.lit(0).alias("listed")))
+        if not self._list_all_ends:
+            mentions = mentions.union(self._ends().select("id", F.lit(0).alias("listed")))
+        else:
+            self.edges.count()  # Which evaluates the edges, and so looks for null ids.
+            if self._are_distinct:
+                return False
         counts = self._compact(mentions).groupBy("id").agg(F.sum("listed").alias("listed"))
         first = [
             F.min(F.when(test, F.col("id"))) for test in (counts.listed > 1, counts.listed == 0)

@@ -9,7 +9,7 @@ from functools import partial
 from typing import NamedTuple, TypeVar
 
 import pyarrow as pa
-from pyspark.sql import DataFrame
+from pyspark.sql import DataFrame, Row
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
@@ -49,7 +49,8 @@ class Snapshot:
     """The vertices or the edges. The form that is needed first is made from the user's frame,
     and the other from the first, so both hold the same rows even if the frame is not repeatable.
 
-    The ``guards`` run once the user's frame has been evaluated, or has failed to.
+    The ``guards`` run once the user's frame has been evaluated, or has failed to. A frame that
+    another graph has published is not copied as rows: ``stored`` is then its number of rows.
     """
 
     def __init__(
@@ -60,8 +61,9 @@ class Snapshot:
         store: Store,
         guards: Sequence[Guard] = (),
         task_bytes: Callable[[], int] = lambda: memory.TASK_BYTES,
+        stored: int | None = None,
     ) -> None:
-        self.schema, self.keys = schema, tuple(keys)
+        self.schema, self.keys, self.stored = schema, tuple(keys), stored
         self._source, self._store, self._guards = source, store, guards
         self._task_bytes = task_bytes
         self._plain = T.StructType(
@@ -88,16 +90,21 @@ class Snapshot:
     def refilled(self, source: Source, batches: ToBatches) -> Snapshot:
         """One of the same columns that holds a run's result, which never becomes Spark's rows."""
         other, read = copy.copy(self), source.read
-        other._rows = None
+        other._rows = other.stored = None
         other._chunks = self._pack(source.frame, lambda given: batches(read(given)))
         return other
 
     def count(self) -> int:
+        if self.stored is not None:
+            return self.stored
         return self._rows.rows if self._rows else sum(s.rows for s in self.summaries().values())
 
-    def rows(self) -> Kept:
+    def rows(self, to_publish: bool = False) -> Kept:
+        if self._rows is None and self.stored is not None:
+            self._rows = Kept([Row(rows=self.stored)], lasts=True)
+            self._rows.frame = self._source()
         if self._rows is None:
-            self._rows = self._evaluate(self._keep_rows)
+            self._rows = self._evaluate(partial(self._keep_rows, to_publish))
         return self._rows
 
     def frame(self, columns: Sequence[str]) -> DataFrame:
@@ -192,7 +199,7 @@ class Snapshot:
             on_failure.pop_all()
         return form
 
-    def _keep_rows(self) -> tuple[Kept, dict[str, int], Callable[[], None]]:
+    def _keep_rows(self, to_publish: bool) -> tuple[Kept, dict[str, int], Callable[[], None]]:
         frame = self._source() if self._chunks is None else self._unpacked(self._names)
         nulls = [F.count_if(F.col(key).isNull()).alias(key) for key in self.keys]
 
@@ -200,7 +207,7 @@ class Snapshot:
             rows = rows if self._chunks is None else compact(rows, self.count(), SMALL_GRAPH_ROWS)
             return rows.agg(F.count("*").alias("rows"), *nulls)
 
-        kept = self._store.keep(frame, summary)
+        kept = self._store.keep(frame, summary, to_publish=to_publish)
         return kept, kept.summary[0].asDict(), partial(self._store.release, kept)
 
     def _keep_chunks(self) -> tuple[Output, dict[str, int], Callable[[], None]]:

@@ -66,6 +66,8 @@ class Kept:
     frame: DataFrame = field(init=False)
     summary: list[Row] = field(default_factory=list)
     releases: list[Callable[[], object]] = field(default_factory=list)
+    #: It is stored as a published frame must be, so publishing it takes no copy.
+    lasts: bool = False
 
     @property
     def rows(self) -> int:
@@ -118,6 +120,15 @@ class Store:
         return self._files is not None
 
     @property
+    def publishes_files(self) -> bool:
+        return self._places.files is not None
+
+    @property
+    def _replicates(self) -> bool:
+        """Whether what is published needs a copy on a second executor."""
+        return not self.publishes_files and not self._places.on_one_machine
+
+    @property
     def can_cache(self) -> bool:
         return self._places.can_cache
 
@@ -126,6 +137,7 @@ class Store:
         frame: DataFrame | Spilling,
         summary: Summary | None = count_rows,
         measured: bool = False,
+        to_publish: bool = False,
     ) -> Kept:
         """Evaluate a frame once, and cut it off from the plan that made it.
 
@@ -133,7 +145,8 @@ class Store:
         Without a summary, it may be left to the first job that reads the frame.
         """
         with self._keeping(frame, summary) as kept:
-            self._cut(kept)
+            kept.lasts = to_publish and not self.in_files
+            self._cut(kept, kept.lasts and self._replicates)
             if measured:
                 self._cache(kept)
         return kept
@@ -188,8 +201,8 @@ class Store:
         ``rows`` is their number, or more.
         """
         source = frame.frame if isinstance(frame, Kept) else frame
-        replicate = self._places.files is None and not self._places.on_one_machine
-        kept = frame if isinstance(frame, Kept) and not replicate else None
+        replicate = self._replicates
+        kept = frame if isinstance(frame, Kept) and (frame.lasts or not replicate) else None
         if rows is None and isinstance(frame, Kept):
             rows = frame.rows
         if rows is not None and (local := self._to_driver(source, rows)) is not None:
