@@ -35,6 +35,7 @@ class WeightedTargets(Targets):
     which Giraph adds up in 32 bits.
     """
 
+    _has_bare_targets = False
     _TARGET, _WEIGHT = (f"substring_index(get(t, i), ':', {side})" for side in (1, -1))
 
     def __init__(self, path: Paths, *, normalized: bool = False) -> None:

@@ -8,9 +8,10 @@ from pyspark.sql import types as T
 
 from sparkgraph.adapters.tabular.inputs import TabularFiles, as_text
 from sparkgraph.adapters.tabular.json_ids import JsonId, integer_fields
+from sparkgraph.adapters.tabular.json_layout import plain_schema
 from sparkgraph.adapters.text import numbers
 from sparkgraph.adapters.text.checks import CheckedLines, content, once
-from sparkgraph.adapters.text.lines import read_lines
+from sparkgraph.adapters.text.lines import read_lines, sample_lines
 from sparkgraph.adapters.text.parsing import from_json_value, json_type
 from sparkgraph.adapters.text.partitions import Partitions, partitions_of, records_with_partitions
 from sparkgraph.adapters.text.recorded import Record
@@ -69,7 +70,9 @@ class JsonInput(TabularFiles):
         found = partitions_of(files)
         partitions = self._shared(files, found)
         lines = content(read_lines(spark, files))
-        schema, stated = _schema(spark, files, records_with_partitions(files, found))
+        records = records_with_partitions(files, found)
+        plain = None if any(records) else plain_schema(lines, sample_lines(spark, files), self)
+        schema, stated = (plain, {}) if plain else _schema(spark, files, records)
         if not schema.names:
             CheckedLines(lines, F.lit(_NO_OBJECT), self, skip=False)
             return None
@@ -78,21 +81,22 @@ class JsonInput(TabularFiles):
         keys = [key for key in all_keys if key not in named]
         guessed = [key for key in keys if self.id_type or key not in stated]
         # Only Spark's word that all ids are longs spares them a closer look.
-        is_plain = self.id_type != "string" and all(
+        are_longs = self.id_type != "string" and all(
             schema[key].dataType == T.LongType() for key in guessed
         )
-        texts = [] if is_plain else [k for k in guessed if self.id_type or _is_simple(schema[k])]
+        texts = [] if are_longs else [k for k in guessed if self.id_type or _is_simple(schema[k])]
         # A value that does not fit a stated type would become null.
         mode = "FAILFAST" if stated and not self.skip_bad_lines else "PERMISSIVE"
         lines, problem = _parse(lines, as_text(schema, texts), keys, mode)
         for key in (key for key in all_keys if key in named):
             problem = problem.when(named[key].isNull(), f"its partition has no fitting {key!r}")
-        checked, ids = self._check(lines, problem, texts)
         values = {name: _field(name) for name in schema.names}
         for name, kind in stated.items():
             values[name] = from_json_value(values[name], kind, "UTC")
-        values |= ids | named
-        frame = checked.good.select(*(value.alias(name) for name, value in values.items()))
+        if plain and not texts and keys == all_keys:
+            return Reading(_selected(lines, values | named))
+        checked, ids = self._check(lines, problem, texts)
+        frame = _selected(checked.good, values | ids | named)
         return Reading(frame, notes=checked.notes, skipped=checked.skipped)
 
     def _shared(self, files: list[InputFile], found: list[Partitions | None]) -> Partitions | None:
@@ -169,6 +173,10 @@ def _parse(
     for key in keys:
         problem = problem.when(_field(key).isNull(), f"it has no {key!r}")
     return lines, problem
+
+
+def _selected(lines: DataFrame, values: dict[str, Column]) -> DataFrame:
+    return lines.select(*(value.alias(name) for name, value in values.items()))
 
 
 def _field(name: str) -> Column:

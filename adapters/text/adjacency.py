@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
+import re
+
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
 from sparkgraph.adapters.text.checks import CheckedLines, imbalance, once
+from sparkgraph.adapters.text.lines import MARKED, sample_lines
+from sparkgraph.adapters.text.plain_lines import NUMBERS, all_match
 from sparkgraph.adapters.text.token_doubts import Doubt
 from sparkgraph.adapters.text.tokens import VALUE_TYPES, Tokens, misfit, typed
 from sparkgraph.arguments import require_choice
 from sparkgraph.errors import InputError
-from sparkgraph.io.input_files import Paths
+from sparkgraph.io.input_files import InputFile, Paths
 from sparkgraph.io.inputs import Reading
 
 
@@ -33,6 +37,8 @@ class AdjacencyList(Tokens):
 
     roles = ("vertices",)
     adjacency = True
+    #: Whether a target is a token by itself, as it is in a plain line.
+    _has_bare_targets = True
 
     def __init__(
         self,
@@ -64,6 +70,22 @@ class AdjacencyList(Tokens):
 
     def _lacks_last_value(self, size: Column) -> Column:
         return (size < self._first) | ((size - self._first) % self._step == 1)
+
+    def _split_if_plain(self, lines: DataFrame, files: list[InputFile]) -> DataFrame | None:
+        kinds = [self.id_type, self.value_type if self._first == 2 else None, self.weight_type]
+        is_numeric = self._has_bare_targets and all(kind in NUMBERS for kind in kinds if kind)
+        if self.symmetric or not is_numeric or self.delimiter not in (None, " ", "\t", ","):
+            return None
+        pattern, tokens = self._plain_line(*(NUMBERS.get(kind or "", "") for kind in kinds))
+        sample = [x for x in sample_lines(lines.sparkSession, files) if not re.match(MARKED, x)]
+        return once(lines, "t", tokens) if all_match(lines, pattern, sample, self) else None
+
+    def _plain_line(self, id: str, value: str, weight: str) -> tuple[str, Column]:
+        """The pattern of a plain line, from those of its numbers, and the tokens of such a line."""
+        gap = self.delimiter or r"[ \t]"
+        vertex, edge = (gap.join(filter(None, [id, other])) for other in (value, weight))
+        spaced = F.replace(F.col("line"), F.lit(self.delimiter or "\t"), F.lit(" "))
+        return f"{vertex}(?:{gap}{edge})*+", F.split(spaced, " ")
 
     def _each_edge(self, sql: str) -> str:
         """An array with an expression's value for each position ``i`` of a target."""
@@ -143,6 +165,12 @@ class JsonAdjacency(AdjacencyList):
 
     def _doubts(self, delimiter: str | None) -> list[Doubt]:
         return []
+
+    def _plain_line(self, id: str, value: str, weight: str) -> tuple[str, Column]:
+        edge, line = rf"\[{id}, ?{weight}\]", F.col("line")
+        for each in (",[]", ", []", "[", "]", " "):
+            line = F.replace(line, F.lit(each), F.lit(""))
+        return rf"\[{id}, ?{value}, ?\[(?:{edge}(?:, ?{edge})*+)?\]\]", F.split(line, ",")
 
     def _split(self, lines: DataFrame, delimiter: str | None) -> DataFrame:
         # Spark stops reading after one value. In brackets of ours, a second one shows.

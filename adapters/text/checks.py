@@ -67,6 +67,11 @@ def once(lines: DataFrame, name: str, value: Column) -> DataFrame:
     return lines.select("*", F.explode(F.array(value)).alias(name))
 
 
+def words(line: Column) -> Column:
+    """The tokens between spaces and tabs. A regular expression would take longer."""
+    return F.array_remove(F.split(F.replace(line, F.lit("\t"), F.lit(" ")), " "), "")
+
+
 def content(lines: DataFrame, comment: str | None = None) -> DataFrame:
     """The lines that are neither blank nor start with a comment's pattern, without their BOM."""
     skipped = r"\A[\s\ufeff]*+(?:\z" + (f"|{comment})" if comment else ")")

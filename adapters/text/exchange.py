@@ -7,7 +7,7 @@ import re
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
-from sparkgraph.adapters.text.checks import CheckedLines, content, imbalance, once
+from sparkgraph.adapters.text.checks import CheckedLines, content, imbalance, once, words
 from sparkgraph.adapters.text.graph_file import (
     LONE_VERTEX_LIMIT,
     GraphFile,
@@ -43,9 +43,8 @@ class _Counted(GraphFile):
         self, lines: DataFrame, form: str, vertices: int, tag: str = "", **aggregates: Column
     ) -> CheckedLines:
         """Check that each line is the tag, two vertices and, if the form has one, a weight."""
-        tokens = F.regexp_extract_all("line", F.lit(r"[^ \t]+"), 0)
         start, width = bool(tag), len(form.split())
-        lines = once(lines, "t", tokens).selectExpr(
+        lines = once(lines, "t", words(F.col("line"))).selectExpr(
             "*",
             f"try_cast(get(t, {start:d}) AS long) AS src",
             f"try_cast(get(t, {start + 1}) AS long) AS dst",

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pyspark.sql import Column, DataFrame, SparkSession, Window
 from pyspark.sql import functions as F
 
-from sparkgraph.adapters.text.checks import CheckedLines, imbalance, once
+from sparkgraph.adapters.text.checks import CheckedLines, imbalance, once, words
 from sparkgraph.adapters.text.graph_file import GraphFile
 from sparkgraph.adapters.text.line_limit import ADJACENCY_LIMIT
 from sparkgraph.adapters.text.lines import first_lines, quoted, read_lines
@@ -53,7 +53,7 @@ class Metis(GraphFile):
         file = self._file(context.spark)
         header = _header(file)
         lines = _numbered(context.spark, file, header.position)
-        lines = once(lines, "t", F.regexp_extract_all("line", F.lit(r"[^ \t]+"), 0))
+        lines = once(lines, "t", words(F.col("line")))
         lines = lines.where((F.col("id") <= header.vertices) | (F.size("t") > 0))
         lines = once(lines, "edges", _edges(header))
         totals = CheckedLines(

@@ -105,6 +105,10 @@ class Tokens(FileInput):
         """Whether so many tokens are one value short of a record."""
         return F.lit(False)
 
+    def _split_if_plain(self, lines: DataFrame, files: list[InputFile]) -> DataFrame | None:
+        """The lines with ``t``, if there is a quick way to tell that all are good."""
+        return None
+
     def _split(self, lines: DataFrame, delimiter: str | None) -> DataFrame:
         """Add the column ``t``. Empty tokens are null, and are dropped at the end unless needed."""
         line = F.col("line")
@@ -137,6 +141,8 @@ class Tokens(FileInput):
     def load(self, context: InputContext) -> Reading:
         files = list_files(context.spark, self.paths)
         lines, delimiter = self._records(context.spark, files)
+        if (plain := self._split_if_plain(lines, files)) is not None:
+            return Reading(plain.selectExpr(*self._columns()))
         lines, problem = self._split(lines, delimiter), self._problem(delimiter)
         if "string" in (self.id_type, *self._kinds):
             lines = _unguarded(lines, files)

@@ -1,0 +1,40 @@
+"""The schema of JSON Lines in which every line has the same simple fields, in the same order."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Sequence
+
+from pyspark.sql import DataFrame
+from pyspark.sql import types as T
+
+from sparkgraph.adapters.text.plain_lines import NUMBERS, all_match
+
+#: By the types that Python parses a field's values to: Spark's type, and the values' pattern.
+_KINDS: dict[frozenset[type], tuple[T.DataType, str]] = {
+    frozenset([int]): (T.LongType(), NUMBERS["long"]),
+    frozenset([float]): (T.DoubleType(), NUMBERS["double"]),
+    frozenset([int, float]): (T.DoubleType(), NUMBERS["double"]),
+    frozenset([bool]): (T.BooleanType(), "(?:true|false)"),
+    frozenset([str]): (T.StringType(), r'"[^"\\\x00-\x1f\ufffd]*"'),
+}
+
+
+def plain_schema(lines: DataFrame, sample: Sequence[str], where: object) -> T.StructType | None:
+    """The schema that Spark would infer, if all lines are like those of the ``sample``.
+
+    They are then well formed too, and no value is null.
+    """
+    try:
+        objects = [json.loads(line) for line in sample]
+        names = list(objects[0].keys())
+        kinds = {name: _KINDS[frozenset(type(each[name]) for each in objects)] for name in names}
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        return None
+    if len({name.lower() for name in names if re.fullmatch(r"\w+", name, re.ASCII)}) < len(names):
+        return None
+    fields = ", ?".join(f'"{name}": ?{pattern}' for name, (_, pattern) in kinds.items())
+    if not (names and all_match(lines, rf"\{{{fields}\}}", sample, where)):
+        return None
+    return T.StructType([T.StructField(name, kinds[name][0]) for name in sorted(names)])
