@@ -7,7 +7,7 @@ import pytest
 import sparkgraph as sg
 from sparkgraph.adapters.tabular import ParquetInput, ParquetOutput
 from sparkgraph.adapters.text import EdgeList, JsonAdjacencyOutput
-from sparkgraph.engine.state import store
+from sparkgraph.engine.state import small_frames
 from sparkgraph.session import failures, local_frames
 from sparkgraph.session.workers import in_python
 from tests import modes
@@ -84,7 +84,7 @@ def test_disks_and_volumes_need_no_fsspec(spark, tmp_path, monkeypatch):
 def test_an_old_client_gets_its_results_on_a_cluster(spark, old_client, as_cluster, monkeypatch):
     """A small result would go through an Arrow table, and a large one be stored twice."""
     assert by_id(sg.connected_components(sg.testing.graph(spark, [(1, 2)]))) == {1: 1, 2: 1}
-    monkeypatch.setattr(store, "SMALL_RESULT_ROWS", 0)
+    monkeypatch.setattr(small_frames, "SMALL_RESULT_ROWS", 0)
     with path(spark, 2, blocks=2) as graph:
         assert by_id(sg.connected_components(graph)) == {0: 0, 1: 0, 2: 0}
 

@@ -17,9 +17,7 @@ from pyspark.sql.types import NumericType, StructType
 
 from sparkgraph.arguments import listing, match_column, require_column
 from sparkgraph.errors import ArgumentError, GraphError
-from sparkgraph.programs.arrays.program import ArrayProgram
-from sparkgraph.programs.base import Shape
-from sparkgraph.programs.operators import Chunk, View
+from sparkgraph.programs.operators import Chunk
 from sparkgraph.values.arrays import Array
 from sparkgraph.values.conversion import show
 
@@ -158,25 +156,3 @@ def as_distances(lengths: Weights, sums: Array, ends: Callable[[int], str]) -> A
             "stand for no connection."
         )
     return distances
-
-
-class Algorithm(ArrayProgram):
-    """An array program that reads no column of the graph but ``edge.weight``.
-
-    With ``loops_once``, a loop in an undirected graph is one edge, and not one in each direction.
-    """
-
-    def __init__(
-        self, *, weights: Weights | None = None, loops_once: bool = False, **parts: Any
-    ) -> None:
-        super().__init__(**parts)
-        self.weights, self.loops_once = weights, loops_once
-
-    def view(self, shape: Shape) -> View:
-        both_ways = "undirected" if self.loops_once else "all"
-        return View(
-            self.direction if shape.directed else both_ways,
-            shape.directed,
-            edge_columns=() if self.weights is None else (self.weights.column,),
-            refine=self.weights,
-        )

@@ -12,7 +12,7 @@ from typing import Any
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
-from sparkgraph.engine.state.store import FEW_ROWS, compact
+from sparkgraph.engine.state.small_frames import FEW_ROWS, compact
 from sparkgraph.errors import ArgumentError
 from sparkgraph.graph import Graph
 from sparkgraph.session.failures import surfacing

@@ -11,7 +11,8 @@ from pyspark.sql import DataFrame
 from sparkgraph.engine.checks import INTEGERS, can_be_id, common_type, normal
 from sparkgraph.engine.state.fingerprints import of_row as hash_of_row
 from sparkgraph.engine.state.fingerprints import of_rows as digest_of_rows
-from sparkgraph.engine.state.store import FEW_ROWS, Kept, Store, Summary, compact, count_rows
+from sparkgraph.engine.state.small_frames import FEW_ROWS, compact
+from sparkgraph.engine.state.store import Kept, Store, Summary, count_rows
 
 __all__ = [
     "INTEGERS",

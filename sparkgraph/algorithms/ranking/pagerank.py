@@ -3,17 +3,22 @@
 from __future__ import annotations
 
 import math
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from pyspark.sql import DataFrame
 
+from sparkgraph.algorithms import neighbors
 from sparkgraph.algorithms.computed_weights import Weight, computed
 from sparkgraph.algorithms.scaling import Reduced
-from sparkgraph.algorithms.weights import NOT_NEGATIVE, Algorithm, Retry, Weights, retrying
+from sparkgraph.algorithms.weights import NOT_NEGATIVE, Retry, Weights, retrying
 from sparkgraph.arguments import require_count, require_number, require_one_end
 from sparkgraph.graph import Graph, operation
 from sparkgraph.programs.aggregators import Max, Sum
+from sparkgraph.programs.arrays.program import ArrayProgram
+from sparkgraph.programs.base import Shape
+from sparkgraph.programs.operators import View
 from sparkgraph.programs.vertex_sets import vertex_set
 
 __all__ = ["pagerank"]
@@ -75,9 +80,21 @@ def pagerank(
     return retrying(run, Weights.of(graph.edge_schema, weight, NOT_NEGATIVE))
 
 
+class _Weighted(ArrayProgram):
+    """An array program that reads only ``edge.weight``, and follows an undirected loop once."""
+
+    def __init__(self, weights: Weights | None, **parts: Any) -> None:
+        super().__init__(**parts)
+        self.weights = weights
+
+    def view(self, shape: Shape) -> View:
+        view = neighbors.view("out" if shape.directed else "undirected", self.weights)
+        return replace(view, directed=shape.directed)
+
+
 def _program(
     damping: float, tolerance: float | None, weights: Weights | None, sources: Any
-) -> Algorithm:
+) -> ArrayProgram:
     large = isinstance(weights, Reduced)
 
     def initial(v: Any) -> dict[str, Any]:
@@ -101,7 +118,8 @@ def _program(
         error = np.where(change > ROUNDING, change * (v.superstep - 1 + 1 / (1 - damping)), 0.0)
         return {"rank": rank, "error": error}
 
-    return Algorithm(
+    return _Weighted(
+        weights,
         initial=initial,
         scatter=along_edge if weights else lambda v: v.rank / v.out,
         combine=np.add,
@@ -114,8 +132,6 @@ def _program(
         until=None if tolerance is None else lambda totals: totals["error"] <= tolerance,
         result=lambda v: {"rank": v.rank},
         sources=sources,
-        weights=weights,
-        loops_once=True,
     )
 
 

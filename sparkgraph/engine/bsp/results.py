@@ -17,7 +17,8 @@ from sparkgraph.engine.bsp.kernel import Kernel, State
 from sparkgraph.engine.loop import during
 from sparkgraph.engine.shuffle.records import Inbox, Kind, Record, by_block
 from sparkgraph.engine.shuffle.stages import Records, Source, ToBatches
-from sparkgraph.engine.state.store import SMALL_RESULT_BYTES, Store
+from sparkgraph.engine.state.small_frames import SMALL_RESULT_BYTES, fits_driver
+from sparkgraph.engine.state.store import Store
 from sparkgraph.errors import ProgramError
 from sparkgraph.session import estimates
 from sparkgraph.values import ids
@@ -97,11 +98,11 @@ class Finished:
         return kernel.schema or T.StructType(fields)
 
     def publish(self, store: Store, tasks: int, columns: T.StructType) -> DataFrame:
-        if self.small is not None and store.is_small(columns, self.rows):
+        if self.small is not None and fits_driver(store.spark, columns, self.rows):
             return store.spark.createDataFrame(self.small, columns)
         source, batches = self.source(store.spark, tasks)
         rows = source.map(batches, columns)
-        if not (store.is_small(columns, self.rows) and self.size <= SMALL_RESULT_BYTES):
+        if not (fits_driver(store.spark, columns, self.rows) and self.size <= SMALL_RESULT_BYTES):
             rows = estimates.of_size(rows, max(self.rows, self.size // _USUAL_ROW_BYTES))
         return store.publish(rows, self.rows)
 

@@ -22,3 +22,8 @@ def with_guards(frame: DataFrame, guards: Sequence[Guard]) -> DataFrame:
 
 def guards_of(frame: object) -> tuple[Guard, ...]:
     return tuple(getattr(frame, "__dict__", {}).get(_ATTRIBUTE, ()))
+
+
+def run_guards(guards: Sequence[Guard]) -> None:
+    for guard in guards:
+        guard()

@@ -19,7 +19,8 @@ from sparkgraph.engine.ingest.snapshot import Snapshot
 from sparkgraph.engine.shuffle.stages import Source, ToBatches
 from sparkgraph.engine.state import memory
 from sparkgraph.engine.state.places import Places
-from sparkgraph.engine.state.store import SMALL_GRAPH_ROWS, Kept, Store, compact, count_rows
+from sparkgraph.engine.state.small_frames import SMALL_GRAPH_ROWS, compact
+from sparkgraph.engine.state.store import Kept, Store, count_rows
 from sparkgraph.session import jvm
 from sparkgraph.session.failures import surfacing
 from sparkgraph.settings import Settings

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import pyarrow as pa
 from pyspark import TaskContext
@@ -11,7 +12,7 @@ from pyspark import TaskContext
 from sparkgraph.engine.blocks import chunks
 from sparkgraph.engine.blocks.chunks import Chunk, Sample
 from sparkgraph.engine.ingest.parquet_file import Unreadable
-from sparkgraph.engine.shuffle.records import Inbox, Kind, Record
+from sparkgraph.engine.shuffle.records import Inbox, Kind, Record, by_block
 from sparkgraph.session.workers import Batches
 
 #: The senders of a chunk's records. The other columns follow.
@@ -29,6 +30,22 @@ class Summary:
     column_bytes: dict[str, int]
     sample: Sample
     span: list[int] = field(default_factory=list)
+
+
+class Sizes(NamedTuple):
+    """How many ids the chunks name, how many at most differ, and the bytes of ids and columns."""
+
+    named: int
+    distinct: int
+    bytes: int
+
+    @classmethod
+    def of(cls, chunks: Collection[Summary], columns: Sequence[str]) -> Sizes:
+        named = distinct = sum(each.named for each in chunks)
+        if extremes := [extreme for each in chunks for extreme in each.span]:
+            distinct = min(named, max(extremes) - min(extremes) + 1)
+        cells = sum(each.column_bytes[name] for each in chunks for name in columns)
+        return cls(named, distinct, sum(each.id_bytes for each in chunks) + cells)
 
 
 def pack(
@@ -75,3 +92,17 @@ def read_chunk(inbox: Inbox, of_vertices: Sequence[str], of_edges: Sequence[str]
     return Chunk(
         named, keys, {n: columns[n] for n in (of_vertices if len(keys) == 1 else of_edges)}
     )
+
+
+def unpack(
+    columns: Sequence[str], schema: pa.Schema, records: Iterator[Record]
+) -> Iterator[pa.RecordBatch]:
+    """Turn a task's chunks back into rows, with the ids and some ``columns``."""
+    for _, inbox in by_block(records):
+        chunk = read_chunk(inbox, columns, columns)
+        yield pa.RecordBatch.from_arrays(chunk.arrays(), schema=schema)
+
+
+def unpack_ids(records: Iterator[Record]) -> Iterator[pa.RecordBatch]:
+    """Turn the ``IDS`` records of a task's chunks into rows of one column, ``id``."""
+    return (pa.RecordBatch.from_pydict({"id": each.value}) for each in records)

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from functools import partial
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
 import pyarrow as pa
 from pyspark.sql import DataFrame, Row
@@ -14,35 +14,24 @@ from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
 from sparkgraph.engine import checks
-from sparkgraph.engine.blocks import chunks
 from sparkgraph.engine.ingest import packing
-from sparkgraph.engine.ingest.guards import Guard
-from sparkgraph.engine.ingest.packing import Summary
-from sparkgraph.engine.ingest.parquet_bytes import is_refusal
-from sparkgraph.engine.ingest.parquet_scan import ParquetScan
-from sparkgraph.engine.shuffle import stages
-from sparkgraph.engine.shuffle.records import Kind, Record, by_block
+from sparkgraph.engine.ingest.guards import Guard, run_guards
+from sparkgraph.engine.ingest.packing import Sizes, Summary
+from sparkgraph.engine.ingest.reading import ChunkReader
+from sparkgraph.engine.shuffle.records import Kind
 from sparkgraph.engine.shuffle.stages import Output, Records, Source, ToBatches
 from sparkgraph.engine.state import fingerprints, memory
-from sparkgraph.engine.state.store import SMALL_GRAPH_ROWS, Kept, Store, compact
+from sparkgraph.engine.state.small_frames import SMALL_GRAPH_ROWS, compact
+from sparkgraph.engine.state.store import Kept, Store
 from sparkgraph.errors import ArgumentError
-from sparkgraph.session import estimates, jvm
+from sparkgraph.session import estimates
 from sparkgraph.session.failures import surfacing
 from sparkgraph.session.releases import when_collected
-from sparkgraph.session.workers import Batches
 from sparkgraph.values.conversion import arrow_type, column, is_plain, nullable
 
 Form = TypeVar("Form", Kept, Output)
 
 _TASK_ROWS = 100_000
-
-
-class Sizes(NamedTuple):
-    """How many ids the chunks name, how many at most differ, and the bytes of ids and columns."""
-
-    named: int
-    distinct: int
-    bytes: int
 
 
 class Snapshot:
@@ -91,7 +80,7 @@ class Snapshot:
         """One of the same columns that holds a run's result, which never becomes Spark's rows."""
         other, read = copy.copy(self), source.read
         other._rows = other.stored = None
-        other._chunks = self._pack(source.frame, lambda given: batches(read(given)))
+        other._chunks = self._reader().from_tasks(source.frame, lambda given: batches(read(given)))
         return other
 
     def count(self) -> int:
@@ -140,7 +129,9 @@ class Snapshot:
             return self._rows.frame.select(F.explode(F.array(*self.keys)).alias("id"))
         schema = T.StructType([T.StructField("id", self.schema.fields[0].dataType)])
         named = self._packed().records.select(kind=[Kind.CHUNK], sender=[packing.IDS])
-        return estimates.of_size(self._spread(named).map(_unpack_ids, schema), self.sizes([]).named)
+        return estimates.of_size(
+            self._spread(named).map(packing.unpack_ids, schema), self.sizes([]).named
+        )
 
     def chunks(self, columns: Sequence[str]) -> Records:
         """The chunks' records, with those of some columns."""
@@ -156,12 +147,7 @@ class Snapshot:
         return {each.block: each.value for each in self._packed().collected}
 
     def sizes(self, columns: Sequence[str]) -> Sizes:
-        known = self.summaries().values()
-        named = distinct = sum(each.named for each in known)
-        if extremes := [extreme for each in known for extreme in each.span]:
-            distinct = min(named, max(extremes) - min(extremes) + 1)
-        cells = sum(each.column_bytes[name] for each in known for name in columns)
-        return Sizes(named, distinct, sum(each.id_bytes for each in known) + cells)
+        return Sizes.of(self.summaries().values(), columns)
 
     def types(self, columns: Sequence[str]) -> dict[str, pa.DataType]:
         return {name: self.arrow.types[len(self.keys) + self._index(name)] for name in columns}
@@ -193,9 +179,9 @@ class Snapshot:
                 for key in filter(nulls.get, self.keys):
                     raise checks.null_ids(key, nulls[key])
             except Exception:
-                _run(guards)
+                run_guards(guards)
                 raise
-            _run(guards)
+            run_guards(guards)
             on_failure.pop_all()
         return form
 
@@ -211,37 +197,20 @@ class Snapshot:
         return kept, kept.summary[0].asDict(), partial(self._store.release, kept)
 
     def _keep_chunks(self) -> tuple[Output, dict[str, int], Callable[[], None]]:
-        spark, frame = self._store.spark, self._source() if self._rows is None else self._rows.frame
-        output = None
-        if self._rows is None and (scan := ParquetScan.of(frame, self._task_bytes())):
-            try:
-                output = self._pack(*scan.source(spark, self.arrow))
-            except Exception as error:  # The frame's own options may let Spark read or skip a file.
-                if not is_refusal(error):
-                    raise
-        if output is None:
-            names = enumerate(self._plain.names)  # mapInArrow stumbles over dots in names.
-            frame = frame.select([column(name).alias(f"c{i}") for i, name in names])
-            if cores := jvm.local_cores(spark):  # Each task has a cost, however small.
-                frame = frame.coalesce(4 * cores)
-            output = self._pack(frame, iter)
-        assert output is not None
+        reader = self._reader()
+        if self._rows is None:
+            output = reader.from_files(frame := self._source()) or reader.from_rows(frame)
+        else:
+            output = reader.from_rows(self._rows.frame)
         nulls = {key: sum(each.nulls[key] for each in output.reports) for key in self.keys}
         return output, nulls, output.release
 
-    def _pack(self, frame: DataFrame, read: Callable[[Batches], Batches]) -> Output | None:
-        """None if the frame stands for files that Spark has to read."""
-        size = chunks.chunk_bytes(self._task_bytes() // memory.finer())
-        pack = partial(packing.pack, self.keys, self.arrow, read, size)
-        output = stages.run(self._store, Source(frame, pack))
-        if all(output.reports):
-            return output
-        output.release()
-        return None
+    def _reader(self) -> ChunkReader:
+        return ChunkReader(self._store, self.keys, self.arrow, self._task_bytes())
 
     def _unpacked(self, columns: Sequence[str]) -> DataFrame:
         schema = T.StructType([self._plain[name] for name in (*self.keys, *columns)])
-        unpack = partial(_unpack, columns, pa.schema(arrow_type(schema)))
+        unpack = partial(packing.unpack, columns, pa.schema(arrow_type(schema)))
         return estimates.of_size(
             self._spread(self.chunks(columns)).map(unpack, schema), self.count()
         )
@@ -249,24 +218,5 @@ class Snapshot:
     def _spread(self, records: Records) -> Source:
         """With as many tasks as made the chunks, unless those would be tiny."""
         makers = {number >> 32 for number in self.summaries()}
-        source: Source = records.source(
-            self._store.spark, min(len(makers) or 1, 1 + self.count() // _TASK_ROWS)
-        )
-        return source
-
-
-def _run(guards: Sequence[Guard]) -> None:
-    for guard in guards:
-        guard()
-
-
-def _unpack(
-    columns: Sequence[str], schema: pa.Schema, records: Iterator[Record]
-) -> Iterator[pa.RecordBatch]:
-    for _, inbox in by_block(records):
-        chunk = packing.read_chunk(inbox, columns, columns)
-        yield pa.RecordBatch.from_arrays(chunk.arrays(), schema=schema)
-
-
-def _unpack_ids(records: Iterator[Record]) -> Iterator[pa.RecordBatch]:
-    return (pa.RecordBatch.from_pydict({"id": each.value}) for each in records)
+        tasks = min(len(makers) or 1, 1 + self.count() // _TASK_ROWS)
+        return records.source(self._store.spark, tasks)

@@ -16,7 +16,8 @@ from sparkgraph.engine.blocks.hubs import HUB_EDGES
 from sparkgraph.engine.ingest.inputs import Inputs
 from sparkgraph.engine.sql.plan import Names
 from sparkgraph.engine.state import memory
-from sparkgraph.engine.state.store import SMALL_GRAPH_ROWS, count_rows, single
+from sparkgraph.engine.state.small_frames import SMALL_GRAPH_ROWS, single
+from sparkgraph.engine.state.store import count_rows
 from sparkgraph.values.conversion import column, is_scalar
 
 #: More edges than this are too many for one task. Each partition combines its messages by itself,

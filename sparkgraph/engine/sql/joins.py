@@ -13,7 +13,8 @@ from sparkgraph.engine.ingest.inputs import Inputs
 from sparkgraph.engine.sql import adjacency
 from sparkgraph.engine.sql.plan import MESSAGE, Names, RowPlan, Send
 from sparkgraph.engine.sql.supersteps import Constants
-from sparkgraph.engine.state.store import Kept, Store, Summary, single
+from sparkgraph.engine.state.small_frames import single
+from sparkgraph.engine.state.store import Kept, Store, Summary
 from sparkgraph.errors import ProgramError
 from sparkgraph.values.conversion import column
 

@@ -9,27 +9,19 @@ from dataclasses import dataclass, field
 
 from pyspark.sql import DataFrame, Row, SparkSession
 from pyspark.sql import functions as F
-from pyspark.sql import types as T
 
 from sparkgraph.engine.state import row_files, scratch
 from sparkgraph.engine.state.places import Places
 from sparkgraph.engine.state.scratch import Scratch
+from sparkgraph.engine.state.small_frames import FEW_ROWS, single, to_driver
 from sparkgraph.session import jvm
 from sparkgraph.session.activity import interruptible
 from sparkgraph.session.failures import surfacing
-from sparkgraph.session.local_frames import has_arrow_tables
 from sparkgraph.settings import Settings
 from sparkgraph.storage import paths
-from sparkgraph.values.conversion import column, is_scalar
 
 log = logging.getLogger("sparkgraph")
 
-#: A result of at most this many rows and bytes goes back to the driver, and so holds on to nothing.
-SMALL_RESULT_ROWS, SMALL_RESULT_BYTES = 10_000, 8 << 20
-#: One task is through with so many rows before Spark has shuffled them.
-FEW_ROWS = 10_000
-#: A graph of at most so many edges and listed vertices is not worth a second task.
-SMALL_GRAPH_ROWS = 50_000
 
 #: A query that reads every partition of a frame and gives few rows.
 Summary = Callable[[DataFrame], DataFrame]
@@ -39,19 +31,6 @@ Spilling = Callable[[str | None], DataFrame]
 
 def count_rows(frame: DataFrame) -> DataFrame:
     return frame.agg(F.count("*").alias("rows"))
-
-
-def compact(frame: DataFrame, rows: int, few: int = FEW_ROWS) -> DataFrame:
-    """The frame in one partition if it has few ``rows``, so that grouping it takes no shuffle."""
-    return frame.coalesce(1) if rows <= few else frame
-
-
-def single(frame: DataFrame, rows: int) -> DataFrame:
-    """A frame of at most so many rows in one partition, which Spark joins with no shuffle.
-
-    Spark must know that it is small, and the limit tells it.
-    """
-    return frame.coalesce(1).limit(max(1, rows))
 
 
 def _no_rows(frame: DataFrame) -> DataFrame:
@@ -205,39 +184,15 @@ class Store:
         kept = frame if isinstance(frame, Kept) and (frame.lasts or not replicate) else None
         if rows is None and isinstance(frame, Kept):
             rows = frame.rows
-        if rows is not None and (local := self._to_driver(source, rows)) is not None:
+        if rows is not None and (local := to_driver(source, rows)) is not None:
             return local
         if kept is None:
             with self._keeping(source, count_rows if rows is None else _no_rows) as kept:
                 self._cut(kept, replicate)
-            if rows is None and (local := self._to_driver(kept.frame, kept.rows)) is not None:
+            if rows is None and (local := to_driver(kept.frame, kept.rows)) is not None:
                 return local
         kept.releases.clear()
         return kept.frame
-
-    def _to_driver(self, frame: DataFrame, rows: int) -> DataFrame | None:
-        """A small result as a local frame. No text over its share of the bytes is fetched."""
-        if not self.is_small(frame.schema, rows):
-            return None
-        texts = [
-            f.name for f in frame.schema if isinstance(f.dataType, T.StringType | T.BinaryType)
-        ]
-        size = sum(
-            (F.coalesce(F.octet_length(column(name)), F.lit(0)) for name in texts),
-            F.lit(0).cast("long"),
-        )
-        fits = size * rows <= SMALL_RESULT_BYTES
-        cells = [F.when(fits, column(n)) if n in texts else column(n) for n in frame.columns]
-        with surfacing():
-            table = frame.select(fits, *cells).toDF("sparkgraph_fits", *frame.columns).toArrow()
-        if not all(table[0].to_pylist()):
-            return None
-        return self.spark.createDataFrame(table.remove_column(0), frame.schema)
-
-    def is_small(self, schema: T.StructType, rows: int) -> bool:
-        """Whether a result goes back to the driver, unless its texts are long."""
-        flat = all(is_scalar(each.dataType) for each in schema.fields)
-        return rows <= SMALL_RESULT_ROWS and flat and has_arrow_tables(self.spark)
 
     def release(self, kept: Kept) -> None:
         self._owned.remove(kept)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from typing import Any, Protocol
 
 import numpy as np
@@ -19,12 +18,19 @@ from sparkgraph.programs.aggregators import merge_all
 from sparkgraph.programs.arrays import positions, scatter
 from sparkgraph.programs.arrays.hubs import HubState, stand_in
 from sparkgraph.programs.arrays.scatter import MessageBatch
+from sparkgraph.programs.arrays.state import (
+    ArrayState,
+    Updated,
+    fitted_to,
+    result_column,
+    rows_differ,
+    unmasked,
+)
 from sparkgraph.programs.arrays.views import ALL, Rows, Vertices, masked_rows, per_row
 from sparkgraph.programs.base import require_distinct, require_state
 from sparkgraph.programs.combine import Messages, neutral
 from sparkgraph.programs.sources import Sources
 from sparkgraph.values.arrays import Array
-from sparkgraph.values.conversion import MISFIT, from_numpy
 
 _BEFORE = Step(0, {})
 #: Every block plan allows for states of this size, and leaves this much room in a block.
@@ -45,31 +51,6 @@ class Definition(scatter.Scattering, Protocol):
     references: tuple[str, ...]
 
 
-@dataclass
-class ArrayState:
-    """``given`` holds the arrays that ``v`` offers beside the program's own ``columns``.
-
-    ``senders`` is None while all vertices send.
-    ``origins`` says which columns hold positions and which ids, where they could be confused.
-    """
-
-    columns: dict[str, Array]
-    given: dict[str, Array]
-    senders: Array | None
-    origins: dict[str, positions.Origin] | None = None
-
-    @property
-    def own(self) -> dict[str, Array]:
-        """The columns as the program sees them."""
-        if self.origins is None:
-            return self.columns
-        return {name: positions.traced(v, self.origins[name]) for name, v in self.columns.items()}
-
-    @property
-    def readable(self) -> dict[str, Array]:
-        return self.given | self.own
-
-
 class ArrayKernel(Kernel):
     """An empty block has no state, so that no function of the program meets empty arrays."""
 
@@ -88,7 +69,7 @@ class ArrayKernel(Kernel):
         if self.program.result is None:
             require_distinct(made, "state columns")
         columns = {
-            name: np.array(_unmasked(v, len(block), name, "initial")) for name, v in made.items()
+            name: np.array(unmasked(v, len(block), name, "initial")) for name, v in made.items()
         }
         everyone = self.sources is None or self.program.active == "all"
         senders = None if everyone else np.flatnonzero(given["source"])
@@ -182,13 +163,13 @@ class ArrayKernel(Kernel):
                 # Other rows keep their values, so what held ids may still do so.
                 stale = state.origins[name] is positions.Ids and rows is not ALL
                 state.origins[name] = positions.Ids if stale else positions.origin_of(values)
-        new = {name: _fitted(v, state.columns[name], len(old), name) for name, v in made.items()}
+        new = {name: fitted_to(v, state.columns[name], len(old), name) for name, v in made.items()}
         if program.changed is None:
             differs = np.zeros(len(old), bool)
             for name, values in new.items():
-                differs |= _differs(state.columns[name][rows], values)
+                differs |= rows_differ(state.columns[name][rows], values)
         else:
-            differs = per_row(program.changed(old, _Updated(old, new)), len(old), "changed")
+            differs = per_row(program.changed(old, Updated(old, new)), len(old), "changed")
         for name, values in new.items():
             state.columns[name][rows] = values
         return np.flatnonzero(differs) if isinstance(rows, slice) else rows[differs.astype(bool)]
@@ -225,7 +206,7 @@ class ArrayKernel(Kernel):
             positions.require_positions(np.ma.compressed(columns[name]), block, what)
             if state.origins is not None:
                 positions.require_traced(columns[name], what)
-        return {name: _to_arrow(name, values) for name, values in columns.items()}
+        return {name: result_column(name, values) for name, values in columns.items()}
 
 
 def _with_receivers(batch: MessageBatch, block: Block) -> MessageBatch:
@@ -234,58 +215,3 @@ def _with_receivers(batch: MessageBatch, block: Block) -> MessageBatch:
     return batch._replace(
         messages=Messages(block.edges.routing_table[batch.sender], batch.messages.fields)
     )
-
-
-class _Updated:
-    """``v`` as it will be once the gathered values are stored."""
-
-    def __init__(self, old: Vertices, new: dict[str, Array]) -> None:
-        self._old, self._new = old, new
-
-    def __getitem__(self, name: str) -> Any:
-        return self._new[name] if name in self._new else self._old[name]
-
-    __getattr__ = __getitem__
-
-
-def _unmasked(value: Any, count: int, name: str, phase: str) -> Array:
-    values = per_row(value, count, f"Column {name!r} from {phase}")
-    if np.ma.is_masked(values):
-        raise ProgramError(
-            f"{phase} gave masked values for {name!r}, but state cannot be null. Store a value "
-            "such as infinity, and mask it in result."
-        )
-    return np.asarray(values)
-
-
-def _fitted(value: Any, column: Array, count: int, name: str) -> Array:
-    """Gathered values as a copy in their column's type, unless that would change them."""
-    values = _unmasked(value, count, name, "gather")
-    if values.shape[1:] == column.shape[1:] and np.can_cast(
-        values.dtype, column.dtype, "same_kind"
-    ):
-        fitted = values.astype(column.dtype)
-        if values.dtype == column.dtype or values.dtype.kind not in "iu":
-            return fitted
-        with np.errstate(invalid="ignore"):  # An integer must come back as it was.
-            if ((fitted == values) & (fitted.astype(values.dtype) == values)).all():
-                return fitted
-    raise ProgramError(
-        f"gather gave {name!r} values of type {values.dtype}{list(values.shape[1:]) or ''} that do "
-        f"not fit its type {column.dtype}{list(column.shape[1:]) or ''}. Have initial give it the "
-        "type that it will need, as 0.0 does for a float."
-    )
-
-
-def _differs(old: Array, new: Array) -> Array:
-    differs = old != new
-    if old.dtype.kind == "f":
-        differs &= (old == old) | (new == new)  # NaN is the same as NaN.
-    return np.asarray(differs if differs.ndim == 1 else differs.reshape(len(old), -1).any(axis=1))
-
-
-def _to_arrow(name: str, values: Array) -> pa.Array:
-    try:
-        return from_numpy(values)
-    except MISFIT as error:
-        raise ProgramError(f"Column {name!r} cannot become a Spark column: {error}.") from None

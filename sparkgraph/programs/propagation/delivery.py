@@ -16,7 +16,8 @@ from sparkgraph.engine.sql import adjacency
 from sparkgraph.engine.sql.joins import RowJoins
 from sparkgraph.engine.sql.plan import MESSAGE, Names, RowPlan, counters
 from sparkgraph.engine.sql.supersteps import Constants, Delivery
-from sparkgraph.engine.state.store import SMALL_GRAPH_ROWS, Kept, Store, Summary
+from sparkgraph.engine.state.small_frames import SMALL_GRAPH_ROWS, fits_driver
+from sparkgraph.engine.state.store import Kept, Store, Summary
 from sparkgraph.programs.propagation.blocks import (
     ENTERING,
     LEAVING,
@@ -151,7 +152,7 @@ class OnBlocks:
         return self._joins.keep(state, summary) if self._joins else self._store.keep(state, summary)
 
     def sized(self, rows: DataFrame) -> DataFrame:
-        if self._joins or self._store.is_small(rows.schema, self.vertex_count):
+        if self._joins or fits_driver(self._store.spark, rows.schema, self.vertex_count):
             return rows
         return estimates.of_size(rows, self.vertex_count)
 

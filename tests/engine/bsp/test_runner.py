@@ -6,7 +6,7 @@ import pytest
 
 import sparkgraph as sg
 from sparkgraph.engine.bsp import lone_block, runner
-from sparkgraph.engine.state import memory, store
+from sparkgraph.engine.state import memory, small_frames
 from tests.engine.programs import path, smallest_label
 from tests.graphs import by_id
 
@@ -40,7 +40,7 @@ def test_one_block_runs_many_supersteps_in_a_job_and_hands_over(spark, monkeypat
 
 def test_a_graph_too_large_for_a_task_gets_blocks(spark, monkeypatch):
     monkeypatch.setattr(memory, "TASK_BYTES", 1_500_000)
-    monkeypatch.setattr(store, "SMALL_RESULT_ROWS", 0)
+    monkeypatch.setattr(small_frames, "SMALL_RESULT_ROWS", 0)
     build = mock.Mock(wraps=runner._build)
     monkeypatch.setattr(runner, "_build", build)
     with path(spark, 20_000) as graph:

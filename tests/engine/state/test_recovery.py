@@ -13,7 +13,7 @@ from py4j.clientserver import ClientServerConnection
 
 import sparkgraph as sg
 from sparkgraph.adapters.text import EdgeList, IdWithValue
-from sparkgraph.engine.state import store
+from sparkgraph.engine.state import small_frames
 from sparkgraph.engine.state.places import SCRATCH_VARIABLE
 from sparkgraph.engine.state.recovery import LostState, operation
 from sparkgraph.engine.state.scratch import Scratch
@@ -95,7 +95,7 @@ def test_a_run_survives_workers_that_die_on_every_attempt_of_a_task(spark, tmp_p
 @pytest.mark.classic
 @pytest.mark.oldest
 def test_on_a_cluster_a_result_is_stored_twice(spark, as_cluster, monkeypatch):
-    monkeypatch.setattr(store, "SMALL_RESULT_ROWS", 0)
+    monkeypatch.setattr(small_frames, "SMALL_RESULT_ROWS", 0)
     with path(spark, 2) as graph:
         for frame in (sg.connected_components(graph), graph.edges):
             assert frame._jdf.logicalPlan().rdd().getStorageLevel().replication() == 2

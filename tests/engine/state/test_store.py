@@ -13,7 +13,7 @@ from pyspark import SparkContext
 
 import sparkgraph as sg
 from sparkgraph import storage
-from sparkgraph.engine.state import scratch, store
+from sparkgraph.engine.state import scratch, small_frames
 from tests.engine.programs import eventually, path, smallest_label, smallest_label_in_columns
 from tests.graphs import by_id, stored
 
@@ -92,7 +92,7 @@ def test_the_garbage_collector_never_calls_the_server(spark, monkeypatch):
         return remove(relation)
 
     monkeypatch.setattr(plan, "RemoveRemoteCachedRelation", noting)
-    monkeypatch.setattr(store, "SMALL_RESULT_ROWS", 0)
+    monkeypatch.setattr(small_frames, "SMALL_RESULT_ROWS", 0)
     with path(spark, 3, blocks=2) as graph:
         result = sg.connected_components(graph)
     name, cycle = result._plan._relation_id, [result.select("id")]
@@ -125,7 +125,7 @@ def test_a_client_exits_while_it_holds_a_graph_and_a_result(spark):
 @pytest.mark.connect
 @pytest.mark.parametrize("small", [0, 10_000], ids=["stored", "local"])
 def test_results_outlive_their_graph(spark, monkeypatch, small):
-    monkeypatch.setattr(store, "SMALL_RESULT_ROWS", small)
+    monkeypatch.setattr(small_frames, "SMALL_RESULT_ROWS", small)
     graph = path(spark, 3)
     derived = [
         sg.connected_components(graph).select("component"),
@@ -147,7 +147,7 @@ def test_results_outlive_their_graph(spark, monkeypatch, small):
 
 @pytest.mark.classic
 def test_dropped_graphs_and_results_are_released(spark, monkeypatch):
-    monkeypatch.setattr(store, "SMALL_RESULT_ROWS", 0)
+    monkeypatch.setattr(small_frames, "SMALL_RESULT_ROWS", 0)
     before = stored(spark)
     graph = path(spark, 3)
     result = sg.connected_components(graph)
@@ -174,7 +174,7 @@ def test_scratch_is_private_and_emptied_after_a_failure(spark, tmp_path, either_
 @pytest.mark.parametrize("program", [smallest_label, smallest_label_in_columns])
 @pytest.mark.classic
 def test_with_scratch_executors_store_nothing(spark, tmp_path, monkeypatch, program, by_reference):
-    monkeypatch.setattr(store, "SMALL_RESULT_ROWS", 0)
+    monkeypatch.setattr(small_frames, "SMALL_RESULT_ROWS", 0)
     before = stored(spark)
     with path(spark, 2, blocks=2, scratch=tmp_path) as graph:
         result = graph.run(program()).vertices
