@@ -15,6 +15,7 @@ from sparkgraph.engine.bsp.supersteps import BlockSupersteps
 from sparkgraph.engine.checks import EDGE_KEYS
 from sparkgraph.engine.loop import Rules
 from sparkgraph.engine.shuffle.records import Kind
+from sparkgraph.engine.shuffle.stages import entries_of
 from sparkgraph.errors import ArgumentError
 from sparkgraph.in_process.tiny import Tiny, iterate
 from sparkgraph.programs.classes.computations.program import Run, VertexCentric
@@ -100,5 +101,5 @@ def _zero(values: Iterable[Any]) -> Any:
 
 def _states(steps: BlockSupersteps) -> Iterator[tuple[Block, Any]]:
     """Each block with its state after the run."""
-    states = steps.output.records.select(kind=[Kind.STATE]).entries
+    states = entries_of(steps.output.records.select(kind=[Kind.STATE]))
     return ((steps.block(state.block), state.value) for state in states)

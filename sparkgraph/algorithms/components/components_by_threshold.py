@@ -83,13 +83,11 @@ def _program(graph: Graph, weights: Weights, names: dict[float, str]) -> Operato
     columns, id_bytes = tuple(names.values()), ID_BYTES
     if isinstance(graph.id_type, NumericType):
         id_bytes = arrow_type(graph.id_type).bit_width // 8
-    weight_bytes = arrow_type(graph.edge_schema[weights.column].dataType).bit_width // 8
+    refine = _Levelled(weights, tuple(names))
     return OperatorProgram(
         partial(_components, columns),
-        View(edge_columns=(weights.column,), refine=_Levelled(weights, tuple(names))),
+        View(edge_columns=(weights.column,), refine=refine, refined_bytes=1),
         references=columns,
-        # The plan counts two copies of the weights, but a block has only levels of one byte.
-        edge_bytes=2 * (1 - weight_bytes),
         vertex_bytes=len(columns) * (LABEL_BYTES + id_bytes),
     )
 

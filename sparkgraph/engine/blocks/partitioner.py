@@ -33,13 +33,13 @@ class RangePartitioner:
         if blocks == 1:
             return cls(none, none)
         ranks, distinct = ids.rank(pa.concat_arrays([none, *(s[0] for s in [*edges, *vertices])]))
+        if not len(distinct):  # An empty graph is one block.
+            return cls(none, none)
         weights = np.concatenate([[], *(np.full(len(s[0]), s[1]) for s in [*edges, *vertices])])
         ends = slice(sum(len(drawn) for drawn, _ in edges))
         degrees = np.bincount(ranks[ends], weights[ends], len(distinct))
         load = np.bincount(ranks, weights, len(distinct)) - np.maximum(degrees - hub_edges, 0)
         hubs = distinct.take(np.flatnonzero(degrees > hub_edges))
-        if not len(distinct):
-            return cls(none, none)
         middles = np.cumsum(load) - load / 2
         firsts = np.searchsorted(middles, np.arange(1, blocks) * load.sum() / blocks)
         return cls(distinct.take(np.minimum(firsts, len(distinct) - 1)), hubs)

@@ -28,3 +28,5 @@ class View:
     rework: Callable[[Adjacency], Adjacency] | None = None
     neighbor_ids: bool = False
     simple: bool = False
+    #: The bytes of one edge's columns after ``refine``, if that makes them smaller.
+    refined_bytes: int | None = None

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
 
 from sparkgraph.engine.blocks.builder import Builder
@@ -14,7 +14,9 @@ from sparkgraph.engine.shuffle.records import Inbox, Kind, Record
 from sparkgraph.engine.shuffle.stages import Records
 
 
-def build_blocks(exchange: Exchange, builder: Builder, chunks: Records, first: int) -> Layout:
+def build_blocks(
+    exchange: Exchange, builder: Builder, chunks: Records | Iterable[Record], first: int
+) -> Layout:
     """Leave the blocks in ``exchange.stored``. ``first`` is the number of any one of the chunks."""
     pieces = exchange.send(partial(_cut, builder, first), chunks)
     built = exchange.run(partial(_build, builder), pieces.records)

@@ -111,5 +111,5 @@ def _task(
         return
     small = table if table.get_total_buffer_size() < _SMALL_TABLE_BYTES else None
     yield Record(0, Kind.RESULT, 0, table)
-    finished = Finished(None, table.schema, len(table), table.nbytes, small=small)
+    finished = Finished(stages.Listed([]), table.schema, len(table), table.nbytes, small=small)
     yield Record(0, Kind.REPORT, 0, _Report(progress, finished))

@@ -56,7 +56,6 @@ class BlockPlan:
             load = Load.of(inputs, work)
         budget = memory.task_bytes(inputs.spark, inputs.settings, load.whole)
         blocks = inputs.settings.blocks or memory.finer() * _count(inputs, work, load, budget)
-        blocks = blocks if numbers else 1  # With no chunk, no task would start the other blocks.
         # A hub's mirrors alone must not fill a block.
         fitting = budget // 4 // max(1, work.mirror_bytes)
         hub_edges = min(hubs.HUB_EDGES, max(fitting, _LEAST_HUB_EDGES))
@@ -102,13 +101,14 @@ class Load:
     @classmethod
     def of(cls, inputs: Inputs, work: Demands) -> Load:
         view, rows = work.view, inputs.edges.count()
-        parts = [inputs.edges.sizes(view.edge_columns)]
+        parts = [inputs.edges.sizes(view.edge_columns if view.refined_bytes is None else ())]
+        stored = parts[0].bytes + rows * (view.refined_bytes or 0)
         ways = 2 if view.direction in ("all", "undirected") else 1
         if view.direction == "none":  # No edge is kept, but one task should not read too many.
             size = max(0, rows * _ENDS_BYTES - CHUNK_BYTES)
         else:
             size = rows * (_EDGE_BYTES + work.edge_bytes)
-        size = (size + 2 * parts[0].bytes) * ways - rows * _SHARED_BYTES * (ways - 1)
+        size = (size + 2 * stored) * ways - rows * _SHARED_BYTES * (ways - 1)
         rows *= ways
         if inputs.listed is not None:
             parts.append(inputs.listed.sizes(view.vertex_columns))

@@ -16,7 +16,7 @@ from sparkgraph.engine.blocks.block import Block
 from sparkgraph.engine.bsp.kernel import Kernel, State
 from sparkgraph.engine.loop import during
 from sparkgraph.engine.shuffle.records import Inbox, Kind, Record, by_block
-from sparkgraph.engine.shuffle.stages import Records, Source, ToBatches
+from sparkgraph.engine.shuffle.stages import Records, Source, ToBatches, entries_of
 from sparkgraph.engine.state.small_frames import SMALL_RESULT_BYTES, fits_driver
 from sparkgraph.engine.state.store import Store
 from sparkgraph.errors import ProgramError
@@ -113,7 +113,7 @@ class Finished:
 
     def table(self) -> pa.Table:
         """The whole result, of blocks that are in this process."""
-        given = iter(sorted(self.records.entries, key=lambda each: each.block))
+        given = iter(sorted(entries_of(self.records), key=lambda each: each.block))
         return pa.concat_tables(_tables(self.schema, self.references, given))
 
 

@@ -22,7 +22,7 @@ from sparkgraph.engine.loop import Progress, Rules
 from sparkgraph.engine.shuffle.exchange import ByReference, OnSpark
 from sparkgraph.engine.shuffle.records import Kind
 from sparkgraph.engine.shuffle.resident import Residence, Shuffle
-from sparkgraph.engine.shuffle.stages import Framed
+from sparkgraph.engine.shuffle.stages import Framed, frame_of
 from sparkgraph.engine.state import memory
 from sparkgraph.engine.state.checkpoints import Checkpoints, Saved
 from sparkgraph.engine.state.store import Store
@@ -126,15 +126,12 @@ class _Resumable(BlockSupersteps):
     partitioner: RangePartitioner
 
     def save(self) -> tuple[DataFrame, Any]:
-        records, store = (
-            self.output.records.select(kind=[Kind.STATE, Kind.MESSAGES]),
-            self.exchange.store,
-        )
-        rows = (
-            records.source(store.spark, self.exchange.tasks).apply()
-            if store.is_shared
-            else records.frame
-        )
+        store = self.exchange.store
+        records = self.output.records.select(kind=[Kind.STATE, Kind.MESSAGES])
+        if store.is_shared:  # The records only refer to spill files, so their values are copied.
+            rows = records.source(store.spark, self.exchange.tasks).apply()
+        else:
+            rows = frame_of(records)
         return rows, (self.partitioner, self.output.collected)
 
     def resume(self, saved: Saved) -> None:

@@ -14,7 +14,7 @@ from sparkgraph.engine.bsp.tasks import SuperstepTask
 from sparkgraph.engine.loop import Totals
 from sparkgraph.engine.shuffle.exchange import Exchange
 from sparkgraph.engine.shuffle.records import Kind, by_block
-from sparkgraph.engine.shuffle.stages import Output
+from sparkgraph.engine.shuffle.stages import Output, entries_of
 from sparkgraph.session import failures
 
 
@@ -60,13 +60,13 @@ class BlockSupersteps:
 
     def _advance_alone(self, step: Step) -> tuple[int, Totals]:
         """A lone block is in this process, and gathers its own messages with no stage between."""
-        [record] = self.output.records.select(kind=[Kind.STATE]).entries
+        [record] = entries_of(self.output.records.select(kind=[Kind.STATE]))
         block = self._lone
         with self._kernel.during("scatter", step.number):
             sent = self._kernel.scatter(block, record.value, step)
         with self._kernel.during("gather", step.number):
             made = self._kernel.gather(block, record.value, list(sent.messages.values()), step)
-        self.output.records.entries[:] = [record._replace(value=made.state)]
+        entries_of(self.output.records)[:] = [record._replace(value=made.state)]
         return made.changed, self._kernel.merge([sent.partials, made.partials])
 
     @cached_property
@@ -75,7 +75,7 @@ class BlockSupersteps:
 
     def block(self, number: int) -> Block:
         """A block that is stored in this process, with its edges."""
-        _, inbox = next(by_block(self.exchange.stored.select(block=[number]).entries))
+        _, inbox = next(by_block(entries_of(self.exchange.stored.select(block=[number]))))
         block, edges = inbox[Kind.BLOCK][number], inbox[Kind.EDGES][number]
         return self.layout.connect(block, edges, inbox[Kind.ROUTES])
 

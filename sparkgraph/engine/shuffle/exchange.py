@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from operator import attrgetter
+from typing import Any
 
 from sparkgraph.engine.shuffle import records, stages
 from sparkgraph.engine.shuffle.records import Inbox, Kind, Record
-from sparkgraph.engine.shuffle.stages import Listed, Output, Records
+from sparkgraph.engine.shuffle.stages import Listed, Output, Records, entries_of
 from sparkgraph.engine.state.store import Store
 from sparkgraph.session import failures
 
@@ -26,8 +27,11 @@ class Exchange(ABC):
     is_costly = True
 
     @abstractmethod
-    def send(self, work: Work, given: Records) -> Output:
-        """Work on records where they lie. The output serves one call of :meth:`run`."""
+    def send(self, work: Work, given: Any) -> Output:
+        """Work on records where they lie. The output serves one call of :meth:`run`.
+
+        In this process ``given`` is any iterable of records, and on Spark it has a ``source``.
+        """
 
     @abstractmethod
     def run(
@@ -52,10 +56,12 @@ class InProcess(Exchange):
         return Output(Listed(made), [each for each in made if each.kind == Kind.REPORT])
 
     def run(
-        self, work: Work, given: Listed, needs: Sequence[Kind] = (), final: bool = False
+        self, work: Work, given: Records, needs: Sequence[Kind] = (), final: bool = False
     ) -> Output:
-        entries = sorted((given + self.stored.select(kind=needs)).entries, key=attrgetter("block"))
-        given.entries.clear()  # So that the work can free what it has used.
+        entries = sorted(
+            entries_of(given + self.stored.select(kind=needs)), key=attrgetter("block")
+        )
+        entries_of(given).clear()  # So that the work can free what it has used.
         entries.reverse()
         return self.send(work, (entries.pop() for _ in range(len(entries))))
 
@@ -67,7 +73,7 @@ class OnSpark(Exchange):
     store: Store
     blocks: int
     tasks: int
-    stored: Records = None
+    stored: Records = field(default_factory=lambda: Listed([]))
 
     @abstractmethod
     def restore(self, saved: Records) -> Output:

@@ -13,7 +13,6 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from pyspark.sql import DataFrame
 
 from sparkgraph.engine.shuffle import stages
 from sparkgraph.engine.shuffle.exchange import OnSpark, Work, each_block
@@ -54,11 +53,12 @@ class Residence:
         self.anchors, self._tasks = kept.frame, tasks
         kept.releases.append(self._remove_copies)
 
-    def join(self, records: DataFrame) -> Source:
+    def join(self, records: Records) -> Source:
         """The records, each block's together, in the task that prefers the block's executor."""
         # A bare shuffle read has a locality of its own, which a filter above it hides. Spark then
         # asks the left side of a sort-merge join first, and can spill the right one.
-        shuffled = records.repartition(self._tasks, "key").where("spark_partition_id() >= 0")
+        shuffled = stages.frame_of(records).repartition(self._tasks, "key")
+        shuffled = shuffled.where("spark_partition_id() >= 0")
         return Source(self.anchors.join(shuffled.hint("merge"), "key"))
 
     def note(self, missed: int, blocks: int) -> None:
@@ -106,13 +106,13 @@ class Shuffle(OnSpark):
         measured = final or self._joins % MEASURE_EVERY == 0
         task = partial(each_block, partial(home.copies.around, work, needs))
         unplaced = [kind for kind in needs if kind not in home.placed]
-        output = self._stage(home.join(self._with(given, unplaced).frame), task, measured)
+        output = self._stage(home.join(self._with(given, unplaced)), task, measured)
         home.placed.update(unplaced)
         missed = [each.block for each in output.collected if each.kind == Kind.MISS]
         home.note(len(missed), self.blocks)
         if missed:
             again = self._with(given, needs).select(block=missed)
-            rest = self._stage(home.join(again.frame), task, measured)
+            rest = self._stage(home.join(again), task, measured)
             output.records += rest.records
             output.collected = sorted(output.collected + rest.collected, key=lambda r: r.sender)
             output.releases += rest.releases

@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from operator import attrgetter
-from typing import Any
+from typing import Any, Protocol
 
 import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession
@@ -44,6 +44,22 @@ class Source:
         return self.map(lambda given: records.write(task(given), keys, spill), records.SCHEMA)
 
 
+class Records(Protocol):
+    """Stored shuffle records: :class:`Listed` in this process, or :class:`Framed` in Spark."""
+
+    def select(self, **allowed: Collection[int]) -> Records:
+        """The records whose ``kind``, ``block`` or ``sender`` is among the given ones."""
+
+    def __add__(self, other: Any) -> Records:
+        """These records and some others, which must be of the same class."""
+
+    def source(self, spark: SparkSession, tasks: int, regroup: bool = False) -> Source:
+        """The input of at most so many tasks, in which each block's records are adjacent.
+
+        ``regroup`` is for records that were made elsewhere than in the task of their block.
+        """
+
+
 @dataclass(frozen=True)
 class Listed:
     """Records in this process: the values themselves, or parts that refer to spill files."""
@@ -51,7 +67,6 @@ class Listed:
     entries: list[Any]
 
     def select(self, **allowed: Collection[int]) -> Listed:
-        """Those whose ``kind``, ``block`` or ``sender`` is among the given ones."""
         entries = self.entries
         for name, values in allowed.items():
             entries = [each for each in entries if getattr(each, name) in values]
@@ -61,7 +76,6 @@ class Listed:
         return Listed(self.entries + other.entries)
 
     def source(self, spark: SparkSession, tasks: int, regroup: bool = False) -> Source:
-        """At most so many tasks, each with all the records of some blocks, block by block."""
         ranks = {block: n for n, block in enumerate(sorted({each.block for each in self.entries}))}
         shares: list[list[Part]] = [[] for _ in range(max(1, min(tasks, len(ranks))))]
         for part in sorted(self.entries, key=attrgetter("block")):
@@ -76,7 +90,7 @@ def _read_shares(shares: list[list[Part]], numbers: Batches) -> Iterator[Record]
 
 @dataclass(frozen=True)
 class Framed:
-    """Records as the rows of a frame, with the methods of :class:`Listed`.
+    """Records as the rows of a frame.
 
     ``in_order`` says that its partitions are as their tasks wrote them, which files do not keep.
     """
@@ -92,15 +106,22 @@ class Framed:
         return Framed(self.frame.union(other.frame), self.in_order and other.in_order)
 
     def source(self, spark: SparkSession, tasks: int, regroup: bool = False) -> Source:
-        """``regroup`` is for records that were made elsewhere than with their block."""
         if self.in_order and not regroup:
             return Source(self.frame.coalesce(1) if tasks == 1 else self.frame)
         frame = self.frame.coalesce(1) if tasks == 1 else self.frame.repartition(tasks, "key")
         return Source(frame.sortWithinPartitions("block"))
 
 
-#: ``Listed`` or ``Framed``. Only two of one kind can be added.
-Records = Any
+def entries_of(held: Records) -> list[Any]:
+    """The list behind records that must be in this process."""
+    assert isinstance(held, Listed)
+    return held.entries
+
+
+def frame_of(held: Records) -> DataFrame:
+    """The frame behind records that must be in Spark."""
+    assert isinstance(held, Framed)
+    return held.frame
 
 
 @dataclass

@@ -7,6 +7,7 @@ the format version, the identity, and a digest of each of the other two. CODE is
 
 from __future__ import annotations
 
+import functools
 import hashlib
 import json
 import logging
@@ -48,6 +49,9 @@ T = TypeVar("T")
 
 #: A run works this many times as long as its last checkpoint took, before it saves another.
 WORK_PER_SAVE = 10
+
+#: The package is read once. Its files may change while this process still runs the old code.
+_own_code = functools.cache(code_digest)
 
 
 @dataclass
@@ -113,7 +117,7 @@ class _Directory(Checkpoints):
     def __init__(self, files: FileSystem, root: str, identity: str, store: Store) -> None:
         super().__init__(store)
         self._files, self._identity, self._saves = files, identity, 0
-        ours = f"{_PREFIX}{code_digest()}-"
+        ours = f"{_PREFIX}{_own_code()}-"
         self._path, self.patience = paths.join(root, ours + identity[:32]), 0.0
         for name in files.names(root):
             if name.startswith(_PREFIX) and not name.startswith(ours):

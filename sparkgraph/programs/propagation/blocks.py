@@ -67,7 +67,10 @@ class Blocks:
         work.view = replace(view, edge_columns=tuple({r.column: None for r in routes if r.column}))
         work.spreads_hubs, work.passes = True, _PASSES
         work.edge_bytes, work.vertex_bytes = 8, _CELL_BYTES * columns
-        exchange, self._layout = runner.built_blocks(inputs, plan := BlockPlan.of(inputs, work))
+        plan = BlockPlan.of(inputs, work)
+        if not inputs.row_count():
+            raise NeedsJoins("there is nothing to build blocks of")
+        exchange, self._layout = runner.built_blocks(inputs, plan)
         self._exchange, self._partitioner = replace(exchange, store=store), plan.builder.partitioner
         self._separation, self._routes, self._spark = separation, routes, inputs.spark
         self._rounds: dict[tuple[str, ...], _Round] = {}
@@ -80,10 +83,9 @@ class Blocks:
         visits = self._exchange.stored.select(kind=[Kind.VISIT])
         output = self._replace(self._exchange.run(tasks.vertices_of, visits, [Kind.BLOCK]))
         source = output.records.select(kind=[Kind.RESULT]).source(self._spark, self._exchange.tasks)
-        frame: DataFrame = source.map(tasks.as_rows, _numbered([f.dataType for f in schema])).toDF(
+        return source.map(tasks.as_rows, _numbered([f.dataType for f in schema])).toDF(
             *schema.names
         )
-        return frame
 
     def with_messages(
         self, senders: DataFrame, names: Sequence[str], sending: Sequence[str], message: str
@@ -107,8 +109,7 @@ class Blocks:
         named = [
             f"{made.get(n, 'NULL')} AS {quoted(n)}" for n in (*names, LEAVING, ENTERING, message)
         ]
-        frame: DataFrame = rows.selectExpr(*named)
-        return frame
+        return rows.selectExpr(*named)
 
     def _prepare(self, senders: DataFrame, riding: Sequence[str], sending: Sequence[str]) -> _Round:
         separation = self._separation

@@ -59,8 +59,6 @@ def choose(inputs: Inputs, plan: RowPlan) -> Choice:
         describe("reading the graph")
         with inputs.lock, leaving_failures_to_joins():
             is_small = adjacency.is_small(inputs)
-        if not inputs.row_count():
-            raise NeedsJoins("the graph is empty")
     except NeedsJoins as reason:
         return Choice(f"The program runs on row joins, because {reason}.")
     forms = dict.fromkeys(_FORMS[each.operator] for each in separation.parts)
