@@ -10,6 +10,7 @@ import pyarrow as pa
 from sparkgraph.algorithms.weights import Weights
 from sparkgraph.programs.operators import Adjacency, Chunk, Operators, View
 from sparkgraph.values.arrays import Array
+from sparkgraph.values.hashes import scramble
 
 #: In an array of positions or levels, it stands for null.
 NONE = -1
@@ -61,15 +62,6 @@ def largest_weight(edges: Adjacency) -> float:
 def gathered_bytes(g: Operators, weighted: bool) -> int:
     """What it takes for a task to get the edges of all blocks."""
     return g.edge_count * (_EDGE_BYTES + _WEIGHT_BYTES * weighted + _HUB_EDGE_BYTES * g.has_hubs)
-
-
-def scramble(numbers: Array, seed: int) -> Array:
-    """Numbers below 2**63 that look random, and depend on nothing but the arguments."""
-    u = np.uint64
-    mixed = numbers.astype(u) + u((int(seed) + 1) * 0x9E3779B97F4A7C15 % 2**64)
-    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB), (31, 1)):
-        mixed = (mixed ^ (mixed >> u(shift))) * u(factor)  # The finaliser of SplitMix64.
-    return np.asarray((mixed >> u(1)).astype(np.int64))
 
 
 def priorities(positions: Array, vertex_count: int, seed: int) -> Array:

@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from sparkgraph.algorithms import neighbors
 from sparkgraph.algorithms.sums import add_runs
 from sparkgraph.programs.operators import Operators, Subgraph, local
 from sparkgraph.values import threads
 from sparkgraph.values.arrays import Array, batches, begins_run, ranges
+from sparkgraph.values.hashes import scramble
 
 #: Edges are tallied in batches of about this many, whose arrays stay in the processor's cache.
 BATCH_EDGES = 1 << 17
@@ -142,7 +142,7 @@ def deal_out(g: Operators, rows: Array, labels: Array, *fields: Array) -> tuple[
 @local
 def _homes(starts: Array, rows: Array, labels: Array) -> Array:
     firsts = starts[:-1][np.diff(starts) > 0]
-    return np.asarray(firsts[neighbors.scramble(rows * starts[-1] + labels, 0) % len(firsts)])
+    return np.asarray(firsts[scramble(rows * starts[-1] + labels, 0) % len(firsts)])
 
 
 def added_up(rows: Array, labels: Array, weights: Array, *others: Array) -> tuple[Array, ...]:

@@ -17,6 +17,7 @@ from pyspark.sql import functions as F
 
 from sparkgraph.patterns.motif import DIRECTION, PATTERN, VERTEX, Motif, Step, Variable
 from sparkgraph.patterns.tables import Tables
+from sparkgraph.values.conversion import exact_json
 
 #: So many vertices of a motif are reached from either neighbour. Each doubles the plan.
 MOST_CHOICES = 2
@@ -167,7 +168,7 @@ class Joins:
 def _without_repeats(rows: DataFrame) -> DataFrame:
     """The distinct rows. Spark cannot compare maps and variants, so those are compared as JSON."""
     keys = [
-        F.to_json(F.struct(name)).alias(f"{name}_key")
+        exact_json(F.struct(name)).alias(f"{name}_key")
         for name, kind in rows.dtypes
         if "map<" in kind or "variant" in kind
     ]

@@ -16,7 +16,7 @@ from pyspark.sql import types as T
 
 from sparkgraph.patterns.motif import DIRECTION, Step, Variable
 from sparkgraph.session import jvm
-from sparkgraph.values.conversion import column, is_scalar
+from sparkgraph.values.conversion import column, exact_json, is_scalar
 
 #: A task may hold the integer ends of so many edges in a hash table, to test for an edge.
 TASK_EDGES = 2_000_000
@@ -73,7 +73,7 @@ class Tables:
         edges, fields = self.edges, self.edges.columns if step.name else []
         values = [column(name).alias(self.flat(step.name, name)) for name in fields]
         if numbered:
-            order = F.to_json(F.struct(*map(column, fields)))
+            order = exact_json(F.struct(*map(column, fields)))
             number = F.row_number().over(Window.partitionBy("src", "dst").orderBy(order))
             edges = edges.select("*", number.alias(unused := "_" * (1 + max(map(len, fields)))))
             values.append(F.col(unused).alias(self.flat(step)))

@@ -40,6 +40,17 @@ def quoted(name: str) -> str:
     return "`" + name.replace("`", "``") + "`"
 
 
+def exact_json(value: Column, separator: str = " ") -> Column:
+    """A nested value as JSON, with its times in UTC and to the microsecond.
+
+    Spark's default has only milliseconds, and the session's time zone. ``separator`` stands between
+    a date and its time. Stored digests depend on this text.
+    """
+    time = f"yyyy-MM-dd'{separator}'HH:mm:ss.SSSSSS"
+    options = {"timestampFormat": f"{time}XXX", "timestampNTZFormat": time, "timeZone": "UTC"}
+    return F.to_json(value, options)
+
+
 # Before Spark 4, the classic classes and those of Spark Connect share no base.
 def is_column(value: object) -> bool:
     return hasattr(type(value), "isNotNull")

@@ -1,4 +1,7 @@
-"""Hashes of Arrow values, which are the same in every process."""
+"""Hashes of Arrow values, and seeded random numbers, which are the same in every process.
+
+Embeddings, walks and samples for a given seed depend on every bit of both.
+"""
 
 from __future__ import annotations
 
@@ -6,10 +9,13 @@ import numpy as np
 import pyarrow as pa
 
 from sparkgraph.values.arrays import Array, batches, offsets, ranges
+from sparkgraph.values.texts import as_words
 
 #: So many words are hashed at a time, which keeps temporary arrays in the processor's cache.
 _BATCH_WORDS = 1 << 15
 _ODD = np.uint64(0x9E3779B97F4A7C15)
+#: Adding multiples of this to a key gives :func:`scramble` a separate input for each draw.
+KEY_STRIDE = 0x5851F42D4C957F2D
 
 
 def hashes(values: pa.Array) -> Array:
@@ -39,15 +45,21 @@ def spread(hashed: Array, size: int) -> Array:
     return (hashed % np.uint64(max(1, size))).view(np.int64)
 
 
+def scramble(numbers: Array, seed: int) -> Array:
+    """Numbers below 2**63 that look random, and depend on nothing but the arguments."""
+    u = np.uint64
+    mixed = numbers.astype(u) + u((int(seed) + 1) * int(_ODD) % 2**64)
+    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB), (31, 1)):
+        mixed = (mixed ^ (mixed >> u(shift))) * u(factor)  # The finaliser of SplitMix64.
+    return np.asarray((mixed >> u(1)).astype(np.int64))
+
+
 def _of_texts(texts: pa.Array) -> Array:
     """The sum of a hash for each word of eight bytes and its place."""
-    _, offset_buffer, data = texts.buffers()
     found = np.empty(len(texts), np.uint64)
     if not len(texts):
         return found
-    ends = np.frombuffer(offset_buffer, np.int32)[texts.offset :][: len(texts) + 1]
-    padded = np.append(np.frombuffer(data or b"", np.uint8), np.zeros(8, np.uint8))
-    words = np.ndarray((len(padded) - 7,), "<u8", padded, strides=(1,))
+    ends, words = as_words(texts, "<u8")
     lengths = np.diff(ends)
     counts = lengths // 8 + 1
     for part in batches(counts, _BATCH_WORDS):
@@ -62,7 +74,7 @@ def _of_texts(texts: pa.Array) -> Array:
 
 
 def _mixed(numbers: Array) -> Array:
-    """Changes them in place."""
+    """Mix the bits of some numbers in place: quicker than :func:`scramble`, and less random."""
     for _ in range(2):
         numbers *= _ODD
         numbers ^= numbers >> np.uint64(32)

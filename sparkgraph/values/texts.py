@@ -28,16 +28,21 @@ def begins_run(ordered: pa.Array) -> NDArray[Any]:
     return np.append(True, pc.not_equal(ordered[1:], ordered[:-1]).to_numpy(False))
 
 
+def as_words(texts: pa.Array, dtype: str) -> tuple[NDArray[Any], NDArray[Any]]:
+    """The offsets of some texts; and for each offset, the eight bytes there as one number."""
+    _, offset_buffer, data = texts.buffers()
+    offsets = np.frombuffer(offset_buffer, np.int32)[texts.offset :][: len(texts) + 1]
+    padded = np.append(np.frombuffer(data or b"", np.uint8), np.zeros(8, np.uint8))
+    return offsets, np.ndarray((len(padded) - 7,), dtype, padded, strides=(1,))
+
+
 def order(texts: pa.Array) -> NDArray[Any]:
     """The indices that sort them.
 
     They are sorted as numbers, a few bytes at a time. Each pass takes only those that the passes
     before left tied with a different text.
     """
-    _, offset_buffer, data = texts.buffers()
-    offsets = np.frombuffer(offset_buffer, np.int32)[texts.offset :][: len(texts) + 1]
-    padded = np.append(np.frombuffer(data or b"", np.uint8), np.zeros(8, np.uint8))
-    words = np.ndarray((len(padded) - 7,), ">u8", padded, strides=(1,))
+    offsets, words = as_words(texts, ">u8")
     low, high = pc.min_max(texts.cast(pa.binary())).as_py().values()
     done = next((i for i, byte in enumerate(low) if byte != high[i]), len(low))
     found, tied, runs = (

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import sparkgraph as sg
-from sparkgraph.algorithms import neighbors, tallies
+from sparkgraph.algorithms import tallies
 from sparkgraph.algorithms.communities import (
     label_propagation,
     local_moves,
@@ -16,6 +16,7 @@ from sparkgraph.algorithms.communities import (
 )
 from sparkgraph.programs.operators import run
 from sparkgraph.values import threads
+from sparkgraph.values.hashes import scramble
 from tests.algorithms.conftest import random_cases
 from tests.graphs import LocalGraph, by_id, groups, jobs_of
 
@@ -44,7 +45,7 @@ def by_the_rules(twin, weight, iterations=None, seeds=None):
         }
         if not wanted:
             break
-        tails = dict(zip(ids, neighbors.scramble(np.arange(len(ids)), number) % 2, strict=True))
+        tails = dict(zip(ids, scramble(np.arange(len(ids)), number) % 2, strict=True))
         for id, label in wanted.items():
             if iterations or number <= 4 or labels[id] is None or not tails[id]:
                 labels[id] = label

@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sparkgraph.algorithms import neighbors
 from sparkgraph.algorithms.communities.local_moves import Mover
 from sparkgraph.algorithms.tallies import Links, added_up, deal_out, first_best
 from sparkgraph.programs.operators import EdgeList, Operators, Subgraph, local
 from sparkgraph.values.arrays import Array, begins_run
+from sparkgraph.values.hashes import scramble
 
 #: How often a block may move its own vertices between two exchanges.
 LOCAL_SWEEPS = 2
@@ -73,7 +73,7 @@ def links_between(g: Operators, nodes: Groups) -> tuple[EdgeList, Array, Array]:
 @local
 def _half(block: Subgraph, node: Array, seed: int, half: int, merged: bool) -> tuple[Array, Array]:
     """Masks of a half of the nodes: those whose edges lie in one block, and the others."""
-    chosen, spread = neighbors.scramble(node, seed) % 2 == half, block.full(merged)
+    chosen, spread = scramble(node, seed) % 2 == half, block.full(merged)
     spread[block.hubs] = True
     return chosen & ~spread, chosen & spread
 

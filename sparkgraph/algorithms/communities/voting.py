@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sparkgraph.algorithms import neighbors
 from sparkgraph.algorithms.tallies import Links, first_best, tally
 from sparkgraph.algorithms.weights import Weights
 from sparkgraph.values.arrays import Array, distinct
+from sparkgraph.values.hashes import scramble
 
 #: Rounds in which all vertices move at once. They keep a small id from crossing a lone edge.
 OPENING_ROUNDS = 4
@@ -58,7 +58,7 @@ class Voting:
         """Relabel those that may move in this round. Gives them, and those that must wait."""
         moves = np.ones(len(unstable), bool)
         if self.iterations is None and number > OPENING_ROUNDS:
-            coins = neighbors.scramble(positions[unstable], number) % 2 == 0
+            coins = scramble(positions[unstable], number) % 2 == 0
             moves = coins | (label[unstable] == self.no_label)
         label[unstable[moves]] = wanted[moves]
         return np.sort(unstable[moves]), unstable[~moves]

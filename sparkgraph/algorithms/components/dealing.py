@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import numpy as np
 
-from sparkgraph.algorithms.neighbors import NONE, scramble
+from sparkgraph.algorithms.neighbors import NONE
 from sparkgraph.programs.operators import Operators, local
 from sparkgraph.values.arrays import Array
+from sparkgraph.values.hashes import scramble
 
 #: A group may take this share of a task's room, so that a block can bear several large ones.
 SHARE = 1 / 8

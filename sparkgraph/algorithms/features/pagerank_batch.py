@@ -18,9 +18,9 @@ import numpy as np
 from sparkgraph.algorithms.features import top_k
 from sparkgraph.algorithms.features.pagerank_steps import Steps
 from sparkgraph.algorithms.features.top_k import ROUNDING, Pairs
-from sparkgraph.algorithms.neighbors import scramble
 from sparkgraph.programs.operators import Alone, Operators, Subgraph, local
 from sparkgraph.values.arrays import Array
+from sparkgraph.values.hashes import scramble
 
 #: Doubles cannot hold a much smaller error.
 SMALLEST_ERROR = 1e-295

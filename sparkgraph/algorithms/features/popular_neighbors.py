@@ -19,8 +19,8 @@ from scipy import sparse
 from sparkgraph.algorithms.features import neighbor_sets
 from sparkgraph.algorithms.features.neighbor_sets import BATCH_PAIRS, Sets
 from sparkgraph.algorithms.features.top_k import Pairs, places
-from sparkgraph.algorithms.neighbors import scramble
 from sparkgraph.values.arrays import Array, batches, by_row
+from sparkgraph.values.hashes import scramble
 
 #: Setting neighbours apart takes about as long for each edge as multiplying so many pairs does.
 EDGE_PAIRS = 32

@@ -5,10 +5,9 @@ from __future__ import annotations
 import numpy as np
 import pyarrow as pa
 
-from sparkgraph.algorithms.neighbors import scramble
 from sparkgraph.programs.operators import local
 from sparkgraph.values.arrays import Array
-from sparkgraph.values.hashes import hashes
+from sparkgraph.values.hashes import KEY_STRIDE, hashes, scramble
 
 #: One random number gives so many entries, each from seven bits of one of its bytes.
 GROUP = 8
@@ -16,7 +15,6 @@ GROUP = 8
 BATCH = 1 << 14
 #: The entry for each byte: 1 and -1 for about a sixth of them each, and else 0.
 _ENTRIES = np.tile(np.repeat(np.array([1, -1, 0], np.float32), [21, 21, 86]), 2)
-_ODD = 0x5851F42D4C957F2D
 
 
 @local
@@ -30,7 +28,7 @@ def random_vectors(keys: Array, begin: int, end: int) -> Array:
 
     Achlioptas, "Database-Friendly Random Projections", 2003.
     """
-    groups = np.arange(begin // GROUP, -(-end // GROUP)) * _ODD
+    groups = np.arange(begin // GROUP, -(-end // GROUP)) * KEY_STRIDE
     vectors, step = np.empty((len(keys), end - begin), np.float32), BATCH // (len(groups) + 1) + 1
     for row in range(0, len(keys), step):
         codes = scramble(keys[row : row + step, None] + groups, 0).astype("<i8").view(np.uint8)

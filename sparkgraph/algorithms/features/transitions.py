@@ -20,6 +20,7 @@ from sparkgraph.algorithms.features.sorted_edges import BATCH_EDGES, sort_edges
 from sparkgraph.algorithms.neighbors import NONE
 from sparkgraph.programs.operators import Adjacency, Subgraph
 from sparkgraph.values.arrays import Array, batches, offsets, ranges
+from sparkgraph.values.hashes import scramble
 
 #: The line of one vertex is at most 2 to this power long.
 LINE_BITS = 62
@@ -175,7 +176,7 @@ def _take(values: Array, indices: Array) -> Array:
 
 def _uniform(keys: Array, stream: int) -> Array:
     """Random numbers from 0 to just below 1."""
-    return np.asarray((neighbors.scramble(keys, stream) >> 10) * 2.0**-53)
+    return np.asarray((scramble(keys, stream) >> 10) * 2.0**-53)
 
 
 def _below(limits: Array, keys: Array) -> Array:

@@ -12,18 +12,17 @@ from typing import Any
 
 import numpy as np
 
-from sparkgraph.algorithms import neighbors
 from sparkgraph.algorithms.features import transitions
 from sparkgraph.algorithms.features.transitions import Bias
 from sparkgraph.algorithms.neighbors import NONE
 from sparkgraph.programs.operators import Alone, Operators, Subgraph, local
 from sparkgraph.values.arrays import Array, begins_run, group, offsets, ranges
+from sparkgraph.values.hashes import KEY_STRIDE, scramble
 
 #: After so many rejections, a step compares the neighbours of its last two vertices and is exact.
 TRIALS = 32
 #: What a question takes until it is answered, and what a walker takes besides its path.
 QUESTION_BYTES, WALKER_BYTES = 160, 64
-_ODD = 0x5851F42D4C957F2D
 
 
 class Walkers:
@@ -51,7 +50,7 @@ class Walkers:
     def draws(self, trials: Array | int) -> Array:
         """The key of each question. It depends only on the walker, its step and the trial."""
         counters = self.steps[self.asking].astype(np.int64) * (TRIALS + 1) + trials
-        return np.asarray(self.keys[self.asking] + counters * _ODD)
+        return np.asarray(self.keys[self.asking] + counters * KEY_STRIDE)
 
     def move(self, rows: Array, targets: Array) -> None:
         """Let some walkers take a step, or end where the target is ``NONE``."""
@@ -78,7 +77,7 @@ class Walkers:
 def starting(block: Subgraph, numbers: Array, walks: int, length: int, seed: int) -> Walkers:
     """The walkers with some numbers, of which each vertex in turn has ``walks``."""
     starts, turns = np.divmod(numbers, walks)
-    keys = neighbors.scramble(neighbors.scramble(starts, seed) + turns * _ODD, 0)
+    keys = scramble(scramble(starts, seed) + turns * KEY_STRIDE, 0)
     return Walkers(
         starts.astype(np.int32 if block.vertex_count < 2**31 else np.int64), keys, length
     )

@@ -12,13 +12,7 @@ from pyspark.sql import types as T
 from sparkgraph.programs.frames import INTEGERS
 from sparkgraph.programs.operators import local
 from sparkgraph.values.arrays import Array
-
-#: By default JSON has only milliseconds, and the session's time zone.
-_EXACT_TIMES = {
-    "timeZone": "UTC",
-    "timestampFormat": "yyyy-MM-dd'T'HH:mm:ss.SSSSSS'Z'",
-    "timestampNTZFormat": "yyyy-MM-dd'T'HH:mm:ss.SSSSSS",
-}
+from sparkgraph.values.conversion import exact_json
 
 
 def entry_type(id_type: T.DataType) -> T.DataType:
@@ -37,7 +31,7 @@ def spelled(walks: DataFrame, id_type: T.DataType) -> DataFrame:
     if entry_type(id_type) == T.StringType():
         return walks
     if isinstance(id_type, T.StructType):
-        words = F.transform("walk", lambda id: F.to_json(id, _EXACT_TIMES))
+        words = F.transform("walk", lambda id: exact_json(id, "T"))
     elif isinstance(id_type, T.BinaryType):  # As text, all invalid bytes would look alike.
         words = F.expr("transform(walk, entry -> hex(entry))")
     elif isinstance(id_type, T.TimestampType):  # A local time comes twice when clocks go back.

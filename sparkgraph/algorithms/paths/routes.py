@@ -17,7 +17,7 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql.types import ArrayType, StructType
 
-from sparkgraph.algorithms import frames, neighbors
+from sparkgraph.algorithms import frames
 from sparkgraph.arguments import listing
 from sparkgraph.errors import ArgumentError
 from sparkgraph.graph import Graph, operation
@@ -29,6 +29,7 @@ from sparkgraph.session.failures import failure, surfacing
 from sparkgraph.settings import Settings
 from sparkgraph.values.arrays import Array, offsets, ranges
 from sparkgraph.values.conversion import is_column, is_frame, nullable, show, to_python
+from sparkgraph.values.hashes import scramble
 
 __all__ = ["routes"]
 
@@ -190,7 +191,7 @@ def _require_rows(block: Subgraph, rows: Array) -> None:
 @local
 def _dealt(block: Subgraph, positions: Array) -> Array:
     """A random position for each, since the deep vertices of a tree often share a block."""
-    return neighbors.scramble(positions, 0) % max(block.vertex_count, 1)
+    return scramble(positions, 0) % max(block.vertex_count, 1)
 
 
 @local

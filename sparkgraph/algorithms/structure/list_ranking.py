@@ -13,9 +13,10 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse import csgraph
 
-from sparkgraph.algorithms.neighbors import NONE, scramble
+from sparkgraph.algorithms.neighbors import NONE
 from sparkgraph.programs.operators import Operators, local
 from sparkgraph.values.arrays import Array
+from sparkgraph.values.hashes import scramble
 
 #: What ranking in one task takes for each node.
 NODE_BYTES = 128

@@ -29,10 +29,9 @@ from sparkgraph import storage
 from sparkgraph.engine import loop
 from sparkgraph.engine.loop import Progress, Rules
 from sparkgraph.engine.state import fingerprints, row_files
-from sparkgraph.engine.state.recovery import loss_in
+from sparkgraph.engine.state.recovery import is_recoverable, loss_in
 from sparkgraph.engine.state.store import Store
 from sparkgraph.errors import StorageError
-from sparkgraph.session import causes
 from sparkgraph.session.activity import describe
 from sparkgraph.session.failures import surfacing
 from sparkgraph.session.machine import code_digest
@@ -160,7 +159,7 @@ class _Directory(Checkpoints):
         try:
             saved = self._read(folder, store)
         except Exception as error:
-            if loss_in(error) or causes.lack_of_memory(error) or causes.silent_death(error):
+            if is_recoverable(error):
                 raise
             log.warning("The checkpoint %s is not used: %s", folder, first_line(error))
             return None

@@ -14,18 +14,13 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql.types import DataType
 
-from sparkgraph.values.conversion import column, is_column, is_scalar
+from sparkgraph.values.conversion import column, exact_json, is_column, is_scalar
 
 #: Code from these is known by its name. Any other code is read.
 _LIBRARIES = {*sys.stdlib_module_names, "numpy", "pandas", "pyarrow", "pyspark", "scipy"}
 _LIBRARIES = (_LIBRARIES | {"sparkgraph"}) - {"__main__"}
 #: What Python itself puts in a class, at times only later.
 _INCIDENTAL = {"__doc__", "__firstlineno__", "__module__", "__slotnames__", "_abc_impl"}
-_MICROSECONDS = {
-    "timestampFormat": "yyyy-MM-dd HH:mm:ss.SSSSSSXXX",
-    "timestampNTZFormat": "yyyy-MM-dd HH:mm:ss.SSSSSS",
-    "timeZone": "UTC",
-}
 
 
 def of_rows(frame: DataFrame) -> DataFrame:
@@ -42,7 +37,7 @@ def of_row(values: Iterable[tuple[Column, DataType]]) -> Column:
         if is_scalar(kind):
             parts += [value, value.isNull()]
         else:  # Spark hashes no maps, and skips the nulls inside a value.
-            parts.append(F.to_json(F.struct(value), _MICROSECONDS))
+            parts.append(exact_json(F.struct(value)))
     return F.xxhash64(*parts)
 
 

@@ -111,7 +111,7 @@ def _persevere(attempt: Callable[[], T], given: list[Any]) -> T:
         try:
             return attempt()
         except Exception as error:
-            if not (loss_in(error) or causes.lack_of_memory(error) or causes.silent_death(error)):
+            if not is_recoverable(error):
                 if refusal := unreadable_file(error):
                     raise refusal from error
                 raise
@@ -162,3 +162,8 @@ def loss_in(error: Exception) -> str | None:
     if isinstance(error, SparkGraphError):
         return str(error) if isinstance(error, LostState) else None
     return (found := causes.loss(error)) and f"{found}."
+
+
+def is_recoverable(error: Exception) -> bool:
+    """Whether a run may start again after an error: a loss, a lack of memory or a killed task."""
+    return bool(loss_in(error) or causes.lack_of_memory(error) or causes.silent_death(error))

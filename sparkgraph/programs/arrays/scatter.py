@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from itertools import zip_longest
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
-from scipy import sparse
 
 from sparkgraph.engine.blocks.block import Block
 from sparkgraph.engine.bsp.kernel import Step
+from sparkgraph.programs import along_edges
 from sparkgraph.programs.arrays import positions
 from sparkgraph.programs.arrays.views import ALL, Edges, Vertices, masked_rows, per_row
 from sparkgraph.programs.base import Message
@@ -78,7 +78,8 @@ def send(
     if not counts.any() and program.active != "all":
         return None
     parts, size = [], len(edges.positions)
-    for batch in _batches(counts, block.memo("width", lambda: width_of(block, columns))):
+    width = block.memo("width", lambda: width_of(block, columns))
+    for batch in batches(counts, _batch_edges(width)):
         some, repeats = senders[batch], counts[batch]
         rows = edges.rows(some, repeats)
         v, edge = Vertices(block, columns, step, some, repeats), Edges(block, rows, some, repeats)
@@ -103,8 +104,9 @@ def width_of(block: Block, state: Mapping[str, Array]) -> int:
     return row_bytes(state.values()) + 8 * entries
 
 
-def _batches(counts: Array, width: int) -> Iterator[slice]:
-    return batches(counts, max(1, min(BATCH_EDGES, BATCH_BYTES // max(1, width))))
+def _batch_edges(width: int) -> int:
+    """How many edges to follow at a time, if each takes ``width`` bytes."""
+    return max(1, min(BATCH_EDGES, BATCH_BYTES // max(1, width)))
 
 
 def join(ufunc: np.ufunc, parts: Sequence[MessageBatch], size: int) -> MessageBatch:
@@ -143,24 +145,16 @@ def _to_neighbors(ufunc: np.ufunc, each: Messages, block: Block) -> Messages:
         reached = block.memo("reached", lambda: np.flatnonzero(edges.reached))
         sums = tuple((_matrix(block, field.dtype) @ field)[reached] for field in each.fields)
         return _by_position(Messages(reached, sums), block)
-    counts = edges.counts(senders)
-
-    def part(batch: slice) -> Messages:
-        targets = edges.targets[edges.rows(senders[batch], counts[batch])]
-        fields = tuple(np.repeat(field[batch], counts[batch], axis=0) for field in each.fields)
-        return combine(ufunc, Messages(targets, fields), len(edges.positions))
-
-    parts = map(part, _batches(counts, row_bytes(each.fields)))
-    return _by_position(merge(ufunc, parts, len(edges.positions)), block)
+    batch_edges = _batch_edges(row_bytes(each.fields))
+    return _by_position(along_edges.follow(ufunc, edges, each, batch_edges), block)
 
 
 def _matrix(block: Block, kind: np.dtype[Any]) -> Any:
     """The matrix that sums the vertices' messages by local index."""
-    edges, shape = block.edges, (len(block.edges.positions), len(block))
+    edges = block.edges
 
     def make() -> Any:
-        entries = np.ones(len(edges.targets), kind), edges.targets, edges.first
-        return sparse.csc_matrix(entries, shape=shape)
+        return along_edges.summing_matrix(edges, np.ones(len(edges.targets), kind))
 
     return block.memo(("matrix", kind), make)
 

@@ -6,19 +6,19 @@ Where NumPy's answer could differ from Spark's, this raises ``NeedsJoins``.
 from __future__ import annotations
 
 import operator
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from scipy import sparse
 
 from sparkgraph.engine.blocks.block import Adjacency
-from sparkgraph.programs.combine import BATCH_BYTES, Messages, combine, merge
+from sparkgraph.programs import along_edges
+from sparkgraph.programs.combine import BATCH_BYTES, Messages, combine
 from sparkgraph.programs.propagation.separation import NeedsJoins, Route
 from sparkgraph.values import ids
-from sparkgraph.values.arrays import Array, batches
+from sparkgraph.values.arrays import Array
 
 _COMBINERS = {"sum": np.add, "min": np.minimum, "max": np.maximum}
 _OPERATORS = {"+": operator.add, "*": operator.mul}
@@ -51,11 +51,8 @@ class Arithmetic:
             self._require_no_overflow(route, edges, numbers)
             numbers = numbers.astype(self.kind.to_pandas_dtype(), copy=False)
         with np.errstate(all="ignore"):
-            sent = self._product(route, edges, senders, numbers) or merge(
-                _COMBINERS[self.combiner],
-                self._batches(route, edges, senders, numbers),
-                len(edges.reached),
-            )
+            each = Messages(senders, (numbers,))
+            sent = self._product(route, edges, each) or self._follow(route, edges, each)
         if self.combiner == "min" and np.isnan(sent.fields[0]).any():
             raise NeedsJoins("a message is NaN, which only Spark takes for the largest number")
         return sent.to, self._as_arrow(sent, texts)
@@ -76,47 +73,36 @@ class Arithmetic:
         [numbers] = messages.fields
         return pa.array(numbers, self.combined_type) if texts is None else texts.take(numbers)
 
-    def _product(
-        self, route: Route, edges: Adjacency, senders: Array, numbers: Array
-    ) -> Messages | None:
-        """Sums of doubles along all edges are a matrix times a vector, which is faster."""
+    def _product(self, route: Route, edges: Adjacency, sent: Messages) -> Messages | None:
+        """The sums as a matrix times a vector, if they are of doubles along all edges."""
+        senders, [numbers] = sent
         if self.combiner != "sum" or numbers.dtype != np.float64 or route.operator == "+":
             return None
         if _usable(route, edges) is not None or not _are_all(senders, edges):
             return None
         vector = np.zeros(len(edges.first) - 1)
         vector[senders] = numbers
-        weights = _weights(route, edges)
-        weights = (
-            np.ones(len(edges.targets)) if weights is None else weights.astype(float, copy=False)
-        )
-        shape = len(edges.reached), len(vector)
-        sums = sparse.csc_matrix((weights, edges.targets, edges.first), shape=shape) @ vector
+        if (weights := _weights(route, edges)) is None:
+            weights = np.ones(len(edges.targets))
+        sums = along_edges.summing_matrix(edges, weights.astype(float, copy=False)) @ vector
         return Messages(reached := np.flatnonzero(edges.reached), (sums[reached],))
 
-    def _batches(
-        self, route: Route, edges: Adjacency, senders: Array, numbers: Array
-    ) -> Iterator[Messages]:
-        counts, weights, usable = (
-            edges.counts(senders),
-            _weights(route, edges),
-            _usable(route, edges),
-        )
-        select = edges.rows if np.diff(senders).all() else edges.indices
-        for batch in batches(counts, _BATCH_EDGES):
-            rows, sent = (
-                select(senders[batch], counts[batch]),
-                np.repeat(numbers[batch], counts[batch]),
-            )
+    def _follow(self, route: Route, edges: Adjacency, sent: Messages) -> Messages:
+        """The combined messages for any senders, combiner and type."""
+        weights, usable = _weights(route, edges), _usable(route, edges)
+
+        def on_edges(rows: Array | slice, messages: Messages) -> Messages:
+            [values] = messages.fields
             if route.operator is not None and weights is not None:
-                sent = _OPERATORS[route.operator](
-                    sent, weights[rows].astype(sent.dtype, copy=False)
-                )
+                operand = weights[rows].astype(values.dtype, copy=False)
+                values = _OPERATORS[route.operator](values, operand)
             if self.combiner == "sum":
-                sent = sent.astype(self.combined_type.to_pandas_dtype(), copy=False)
-            messages = Messages(edges.targets[rows], (sent,))
-            messages = messages if usable is None else messages.select(usable[rows])
-            yield combine(_COMBINERS[self.combiner], messages, len(edges.reached))
+                values = values.astype(self.combined_type.to_pandas_dtype(), copy=False)
+            messages = Messages(messages.to, (values,))
+            return messages if usable is None else messages.select(usable[rows])
+
+        ufunc, repeats = _COMBINERS[self.combiner], not np.diff(sent.to).all()
+        return along_edges.follow(ufunc, edges, sent, _BATCH_EDGES, on_edges, repeats)
 
     def _require_no_overflow(self, route: Route, edges: Adjacency, numbers: Array) -> None:
         """Whether an integer then wraps or fails depends on ANSI mode, and is left to Spark."""

@@ -22,12 +22,11 @@ from sparkgraph.engine.bsp.plan import BlockPlan
 from sparkgraph.engine.ingest.inputs import Inputs
 from sparkgraph.engine.shuffle.records import Kind
 from sparkgraph.engine.shuffle.stages import Output, Source
-from sparkgraph.engine.state.recovery import loss_in
+from sparkgraph.engine.state.recovery import is_recoverable
 from sparkgraph.engine.state.store import Store
 from sparkgraph.programs.propagation import tasks
 from sparkgraph.programs.propagation.arithmetic import Arithmetic
 from sparkgraph.programs.propagation.separation import NeedsJoins, Route, Separation
-from sparkgraph.session import causes
 from sparkgraph.session.failures import root_cause, spark_message
 from sparkgraph.values.conversion import arrow_type, column, is_plain, nullable, quoted
 
@@ -180,7 +179,6 @@ def leaving_failures_to_joins() -> Iterator[None]:
         yield
     except Exception as error:
         text = spark_message(error)
-        by_chance = loss_in(error) or causes.lack_of_memory(error) or causes.silent_death(error)
-        if by_chance or "cancelled" in text.lower() or not _FAILED_TASK.search(text):
+        if is_recoverable(error) or "cancelled" in text.lower() or not _FAILED_TASK.search(text):
             raise
         raise NeedsJoins(f"a task for the blocks failed ({root_cause(error)})") from error
