@@ -8,15 +8,12 @@ import numpy as np
 import pyarrow as pa
 
 from sparkgraph.algorithms.weights import Weights
-from sparkgraph.programs.operators import Adjacency, Chunk, Operators, View
+from sparkgraph.programs.operators import Adjacency, Chunk, View
 from sparkgraph.values.arrays import Array
 from sparkgraph.values.hashes import scramble
 
 #: In an array of positions or levels, it stands for null.
 NONE = -1
-#: What a task that gets the whole graph holds for each edge and each weight, while it gets them;
-#: and what it takes for each edge to put the hubs' edges in their places.
-_EDGE_BYTES, _WEIGHT_BYTES, _HUB_EDGE_BYTES = 10, 32, 16
 
 
 def view(direction: str, weights: Weights | None, *, loops: bool = True) -> View:
@@ -57,11 +54,6 @@ def largest_weight(edges: Adjacency) -> float:
     parts = [edges] if edges.hubs is None else [edges, edges.hubs.edges]
     weighted = (weights_of(part) for part in parts if "weight" in part.columns)
     return max((float(each.max(initial=0)) for each in weighted), default=0.0)
-
-
-def gathered_bytes(g: Operators, weighted: bool) -> int:
-    """What it takes for a task to get the edges of all blocks."""
-    return g.edge_count * (_EDGE_BYTES + _WEIGHT_BYTES * weighted + _HUB_EDGE_BYTES * g.has_hubs)
 
 
 def priorities(positions: Array, vertex_count: int, seed: int) -> Array:

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import sparkgraph as sg
+from sparkgraph.algorithms import replication
 from sparkgraph.algorithms.paths import tables
 from sparkgraph.algorithms.ranking import all_sources, lanczos
 from sparkgraph.engine import loop
@@ -24,7 +25,7 @@ pytestmark = pytest.mark.oldest
 def test_betweenness(monkeypatch, weight, small, dense):
     monkeypatch.setattr(tables, "DENSE_COLUMNS", dense)
     if small:
-        monkeypatch.setattr(all_sources, "SPARE_BYTES", 15_000)
+        monkeypatch.setattr(replication, "SPARE_BYTES", 15_000)
         monkeypatch.setattr(tables, "BATCH_EDGES", 5)
     for number, (graph, twin) in enumerate(random_cases(10, weights=[0.1, 0.2, 0.3, 1, 2])):
         options = {"weight": weight, "normalized": number % 2 == 0}
@@ -99,7 +100,7 @@ def test_betweenness_spreads_a_hub_and_takes_few_supersteps(room, supersteps):
 
 @pytest.mark.parametrize("weight", [None, "weight"])
 def test_betweenness_keeps_within_its_room(monkeypatch, weight):
-    monkeypatch.setattr(all_sources, "SPARE_BYTES", 0)
+    monkeypatch.setattr(replication, "SPARE_BYTES", 0)
     monkeypatch.setattr(tables, "BATCH_EDGES", 1 << 12)
     edges = np.random.default_rng(0).integers(1, [2000, 2000, 4], (6000, 3)).tolist()
     graph = LocalGraph(edges, directed=False, blocks=1, room=5 << 20)

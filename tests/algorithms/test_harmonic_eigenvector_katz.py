@@ -11,8 +11,8 @@ from pyspark.sql import Row
 from pyspark.sql import functions as F
 
 import sparkgraph as sg
+from sparkgraph.algorithms import replication
 from sparkgraph.algorithms.ranking import (
-    all_sources,
     eigenvector_centrality,
     harmonic_centrality,
     katz_centrality,
@@ -42,7 +42,7 @@ def in_order(result, twin):
 def test_harmonic(monkeypatch, weight, deep):
     monkeypatch.setattr(harmonic_centrality, "DEEP", deep)
     monkeypatch.setattr(harmonic_centrality, "BATCH_EDGES", 7)
-    monkeypatch.setattr(all_sources, "SPARE_BYTES", 15_000)
+    monkeypatch.setattr(replication, "SPARE_BYTES", 15_000)
     for graph, twin in random_cases(10):
         expected = nx.harmonic_centrality(twin, distance=weight)
         assert by_id(sg.harmonic_centrality(graph, weight=weight)) == pytest.approx(expected)

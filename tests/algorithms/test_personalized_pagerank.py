@@ -7,8 +7,8 @@ import pytest
 from pyspark.sql import functions as F
 
 import sparkgraph as sg
+from sparkgraph.algorithms import replication
 from sparkgraph.algorithms.features import pagerank_pushes, pagerank_schedule, pagerank_series
-from sparkgraph.algorithms.features import personalized_pagerank as module
 from sparkgraph.programs import vertex_sets
 from tests.algorithms.conftest import random_cases
 from tests.graphs import LocalGraph, by_id, hashable, network, random_graph
@@ -122,7 +122,7 @@ def test_blocks_memory_and_order_change_nothing(slowdown, monkeypatch):
     monkeypatch.setattr(pagerank_pushes, "SLOWDOWN", slowdown)
     expected = ranked(LocalGraph(edges, directed=False, blocks=1), sources, 3, damping=0.25)
     assert list(expected[12]) == [12, 7, 11]
-    monkeypatch.setattr(module, "SPARE_BYTES", 6000)
+    monkeypatch.setattr(replication, "SPARE_BYTES", 6000)
     monkeypatch.setattr(pagerank_schedule, "SPARSE_WIDTH", 3)
     for blocks, hubs, room in [(1, (), 0), (3, (7, 8), 1 << 30), (3, (7, 8), 0)]:
         random.Random(blocks + room).shuffle(edges)
@@ -169,7 +169,7 @@ def test_a_small_world_costs_what_is_near_the_sources(entries, directed):
 def test_memory_follows_the_batch_and_not_the_sources(monkeypatch):
     edges = np.random.default_rng(0).integers(0, 1000, (10_000, 2)).tolist()
     graph = LocalGraph(list(map(tuple, edges)), blocks=1, room=0)
-    monkeypatch.setattr(module, "SPARE_BYTES", 1 << 20)
+    monkeypatch.setattr(replication, "SPARE_BYTES", 1 << 20)
     tracemalloc.start()
     try:
         result = sg.personalized_pagerank(graph, range(1000), top_k=1, damping=0.3)

@@ -13,6 +13,7 @@ from pyspark.sql import functions as F
 from scipy import stats
 
 import sparkgraph as sg
+from sparkgraph.algorithms import replication
 from sparkgraph.algorithms.features import random_walks, walkers
 from tests import graphs
 from tests.algorithms.conftest import random_cases
@@ -120,7 +121,7 @@ def test_a_seed_gives_the_same_walks_on_any_blocks(monkeypatch, waves, options):
     assert expected != walked(LocalGraph(edges, vertices, False, 1), seed=1, **options)
     monkeypatch.setattr(random_walks, "BATCH", 5)
     for blocks, room, spare in (3, 1 << 30, 1 << 20), (2, 0, 4000), (1, 0, 900):
-        monkeypatch.setattr(random_walks, "SPARE_BYTES", spare)
+        monkeypatch.setattr(replication, "SPARE_BYTES", spare)
         random.Random(blocks).shuffle(edges)
         graph = Interrupted(edges, vertices, False, blocks, vertices[:3], room)
         assert walked(graph, **options) == expected
@@ -163,7 +164,7 @@ def test_walkers_at_one_hub_wait_their_turn(monkeypatch):
 
     counted.__module__, counted.__qualname__ = propose.__module__, propose.__qualname__
     monkeypatch.setattr(walkers.transitions, "propose", counted)
-    monkeypatch.setattr(random_walks, "SPARE_BYTES", 100 * walkers.QUESTION_BYTES)
+    monkeypatch.setattr(replication, "SPARE_BYTES", 100 * walkers.QUESTION_BYTES)
     graph = LocalGraph([(n, 0) for n in range(200)], blocks=4, room=0)
     assert walked(graph, length=2) == [(n, [str(n), "0", "0"]) for n in range(200)]
     assert 50 < max(asked) <= 100

@@ -15,7 +15,7 @@ import numpy as np
 import pyarrow as pa
 from pyspark.sql import DataFrame
 
-from sparkgraph.algorithms import neighbors
+from sparkgraph.algorithms import neighbors, replication
 from sparkgraph.algorithms.computed_weights import Weight, computed
 from sparkgraph.algorithms.features.averaging import Links, links_of, means, out_weights
 from sparkgraph.algorithms.features.random_vectors import GROUP, keys_of, random_vectors
@@ -151,8 +151,9 @@ class _FastRP:
         if self.weights is not None:
             largest = g.aggregate(max, local(neighbors.largest_weight)(g.block.edges))
             require_usual_scale(self.weights, largest)
-        spare = g.room - neighbors.gathered_bytes(g, self.weights is not None)
-        fitting = (spare // max(g.vertex_count, 1) - VERTEX_BYTES) // self.column_bytes
+        n, weighted = max(g.vertex_count, 1), self.weights is not None
+        whole = replication.edges_bytes(g, weighted) + VERTEX_BYTES * n
+        fitting = (g.room - whole) // n // self.column_bytes
         keys, least = keys_of(g.block.ids, self.seed), -(-self.dimensions // g.blocks)
         if g.blocks == 1:
             terms = _terms(self, links_of(g.block), keys, 0, self.dimensions, g.block.starts)

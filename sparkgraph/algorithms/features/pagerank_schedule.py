@@ -7,7 +7,6 @@ much of the graph begin again, in small batches of dense ones.
 from __future__ import annotations
 
 import itertools
-import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
@@ -15,6 +14,7 @@ from typing import TypeVar
 
 import numpy as np
 
+from sparkgraph.algorithms import replication
 from sparkgraph.algorithms.features import pagerank_pushes as pushes
 from sparkgraph.algorithms.features import pagerank_series as series
 from sparkgraph.algorithms.features import pagerank_steps
@@ -93,9 +93,8 @@ def _round(whole: Subgraph, search: Search, survey: Survey, queue: _Queue, room:
     search.steps.matrix(whole)  # Or each thread might make its own.
 
     def each(rank: Callable[[Array], T], sources: Array, width: int) -> list[T]:
-        count = workers * math.ceil(len(sources) / width / workers)
         with threads.allowed(workers):
-            return list(threads.each(rank, np.array_split(sources, count or 1)))
+            return list(threads.each(rank, replication.even_batches(sources, width, workers)))
 
     push = partial(pushes.rank, g, search, survey, min(room // workers, SPARSE_BYTES))
     outcomes = each(push, queue.take(workers * queue.width), queue.width)

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from pyspark.sql import DataFrame
 
-from sparkgraph.algorithms import neighbors
+from sparkgraph.algorithms import neighbors, replication
 from sparkgraph.algorithms.computed_weights import Weight, computed
 from sparkgraph.algorithms.features import pagerank_schedule as schedule
 from sparkgraph.algorithms.features import pagerank_series as series
@@ -38,9 +38,8 @@ from sparkgraph.values.arrays import Array
 
 __all__ = ["personalized_pagerank"]
 
-#: What a task that has the whole graph holds for each edge and each weight, while it gets them;
-#: and for each vertex. Its tables may take ``SPARE_BYTES`` in any case.
-EDGE_BYTES, WEIGHT_BYTES, VERTEX_BYTES, SPARE_BYTES = 26, 16, 96, 16 << 20
+#: What a task that has the whole graph holds for each edge, with its matrix, and for each vertex.
+EDGE_BYTES, VERTEX_BYTES = 26, 96
 #: A smaller result is not worth counting the vertices for, in order to plan its memory.
 SMALL_RESULT_BYTES = 64 << 20
 
@@ -121,13 +120,14 @@ def _rankings(
 ) -> Columns:
     n, own = g.vertex_count, _positions(g.block, sources)
     search = Search(min(k, max(n, 1)), tolerance, Steps(damping), n, g.edge_count)
-    held = (EDGE_BYTES + WEIGHT_BYTES * weighted) * g.edge_count + VERTEX_BYTES * n
-    held += result_bytes // g.blocks
-    if g.fits(held + series.ENTRY_BYTES * n):
-        found = schedule.dealt_out(g, search, own, max(g.room - held, SPARE_BYTES))
+    held = max(replication.edges_bytes(g, weighted), EDGE_BYTES * g.edge_count)
+    held += VERTEX_BYTES * n + result_bytes // g.blocks
+    replicated, room = replication.plan(g, held, series.ENTRY_BYTES * n)
+    if replicated:
+        found = schedule.dealt_out(g, search, own, room)
     else:
         search = replace(search, steps=Steps.of(g, damping))
-        found = schedule.together(g, search, own, len(sources), max(g.room // 2, SPARE_BYTES))
+        found = schedule.together(g, search, own, len(sources), room)
     owners, others, ranks = _joined(found)
     del found
     return {"source": lists.ids_at(g, owners), "id": lists.ids_at(g, others), "rank": ranks}

@@ -18,7 +18,7 @@ import pyarrow as pa
 from pyspark.sql import DataFrame
 from pyspark.sql import types as T
 
-from sparkgraph.algorithms import neighbors
+from sparkgraph.algorithms import neighbors, replication
 from sparkgraph.algorithms.computed_weights import Weight, computed
 from sparkgraph.algorithms.features import walkers, words
 from sparkgraph.algorithms.features.transitions import Bias, lined_up
@@ -41,9 +41,8 @@ from sparkgraph.values.arrays import Array, offsets
 
 __all__ = ["random_walks"]
 
-#: A block's part of a wave may take the first in any case. The second keeps its arrays well within
-#: the 2 GB that Arrow's offsets can address.
-SPARE_BYTES, MOST_BYTES = 16 << 20, 512 << 20
+#: A block's part of a wave takes at most this, well within the 2 GB that Arrow's offsets address.
+MOST_BYTES = 512 << 20
 MOST_STEPS = 1_000_000
 #: What a task that gets the whole graph holds for each vertex.
 VERTEX_BYTES = 64
@@ -141,9 +140,9 @@ class _Wave:
     def __call__(self, g: Operators) -> Columns:
         n, total = g.vertex_count, g.vertex_count * self.walks
         spelling, widest = g.aggregate((add, max), *_word_bytes(g.block))
-        whole = neighbors.gathered_bytes(g, self.weighted) + VERTEX_BYTES * n + 3 * spelling
-        alone = g.fits(2 * whole)
-        room = min(max((g.room - whole * alone) // 2, SPARE_BYTES), MOST_BYTES)
+        whole = replication.edges_bytes(g, self.weighted) + VERTEX_BYTES * n + 3 * spelling
+        alone, room = replication.plan(g, whole, least_bytes=whole)
+        room = min(max(room // 2, replication.SPARE_BYTES) if alone else room, MOST_BYTES)
         entry = (ENTRY_BYTES if alone else LOOKUP_BYTES) + 2 * spelling // max(n, 1)
         each = max(room // ((self.length + 1) * entry + walkers.WALKER_BYTES), 1)
         end = min(total, self.done + each * g.blocks)

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sparkgraph.algorithms import neighbors
+from sparkgraph.algorithms import replication
 from sparkgraph.algorithms.paths.sweep import DIJKSTRA_EDGE_BYTES
 from sparkgraph.algorithms.weights import Weights
 from sparkgraph.programs.operators import Alone, Operators, Subgraph, local, whole_graph
@@ -20,8 +20,8 @@ from sparkgraph.values import threads
 from sparkgraph.values.arrays import Array
 
 #: A task that has the whole graph searches from so many sources at once, or from more if its
-#: tables then have no more than ``TABLE_ENTRIES``. The tables may take ``SPARE_BYTES`` in any case.
-WIDTH, TABLE_ENTRIES, SPARE_BYTES = 32, 1 << 21, 16 << 20
+#: tables then have no more than ``TABLE_ENTRIES``.
+WIDTH, TABLE_ENTRIES = 32, 1 << 21
 #: What such a task holds for each vertex.
 VERTEX_BYTES = 96
 #: Between two reports of progress, it visits about so many edges and vertices.
@@ -62,13 +62,11 @@ class Searches(ABC):
     def scores(self, g: Operators) -> Array:
         """The masters' scores. Those from a sample are scaled to estimate those from all."""
         n, total = g.vertex_count, min(self.samples or g.vertex_count, g.vertex_count)
-        whole = neighbors.gathered_bytes(g, self.sums is not None) + VERTEX_BYTES * n
+        whole = replication.edges_bytes(g, self.sums is not None) + VERTEX_BYTES * n
         if self.sums is None:  # With weights, a search can use what getting them took.
             whole += self.edge_bytes * g.edge_count
-        if g.fits(whole + n * self.entry_bytes):
-            score = self._dealt_out(g, total, max(g.room - whole, SPARE_BYTES))
-        else:
-            score = self._together(g, total, max(g.room // 2, SPARE_BYTES))
+        replicated, room = replication.plan(g, whole, n * self.entry_bytes)
+        score = self._dealt_out(g, total, room) if replicated else self._together(g, total, room)
         return score * (n / max(total, 1))
 
     def _dealt_out(self, g: Operators, total: int, room: int) -> Array:
@@ -117,8 +115,8 @@ def _alone(options: Searches, whole: Subgraph, sources: Array, room: int) -> Arr
     def search(some: Array) -> Array:
         return options.search(Alone(whole), some, len(some), room // workers)
 
-    count = workers * math.ceil(len(sources) / width / workers)
+    batches = filter(len, replication.even_batches(sources, width, workers))
     with threads.allowed(workers):
-        for part in threads.each(search, filter(len, np.array_split(sources, count or 1))):
+        for part in threads.each(search, batches):
             score += part
     return score
