@@ -29,7 +29,7 @@ _JUST_UNDER_HALF = Decimal("0.499999")
 
 
 def summed(edges: StructType, name: object, rule: str) -> Weights | None:
-    """The quickest arithmetic that may suit a column. Run with it under ``retrying``."""
+    """The quickest way to add a weight column that its type allows. Use it in ``retrying``."""
     if (weights := Weights.of(edges, name, rule)) is None:
         return None
     kind = edges[weights.column].dataType

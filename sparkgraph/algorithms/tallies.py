@@ -146,7 +146,7 @@ def _homes(starts: Array, rows: Array, labels: Array) -> Array:
 
 
 def added_up(rows: Array, labels: Array, weights: Array, *others: Array) -> tuple[Array, ...]:
-    """One entry for each pair, in order, with its weights' sum and the first of ``others``."""
+    """Merge entries of the same row and label: add their weights, and keep the first ``others``."""
     order = np.argsort(rows + 1j * labels, kind="stable")  # It merges runs that are in order.
     firsts = np.flatnonzero(begins_run(rows[order]) | begins_run(labels[order]))
     sums, order = _sums(weights[order], firsts), order[firsts]

@@ -1,1 +1,1 @@
-"""The superstep loop, the joins that it drives, and the state that they keep."""
+"""The superstep loop, the two ways to run supersteps, and the state that they keep."""

@@ -71,6 +71,7 @@ def _key_types(frame: DataFrame, keys: tuple[str, ...], owner: str) -> dict[str,
 
 
 def common_type(types: dict[str, T.DataType]) -> T.DataType:
+    """The one type that the named id columns can all be cast to, or an error that lists them."""
     known = [kind for kind in types.values() if kind != T.NullType()] or [T.LongType()]
     if all(kind in INTEGERS for kind in known):
         return max(known, key=INTEGERS.index)

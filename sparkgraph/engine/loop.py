@@ -135,12 +135,14 @@ def advance(
 
 
 def record(progress: Progress, changed: int, started: float) -> None:
+    """Add a finished superstep to the history, and report it."""
     seconds = time.monotonic() - started
     progress.history.append(Superstep(progress.count + 1, changed, progress.totals, seconds))
     report(progress)
 
 
 def report(progress: Progress) -> None:
+    """Log the last superstep, and show it on the progress line."""
     for step in progress.history[-1:]:
         log.info(
             "Superstep %d changed %d vertices in %.2f s", step.number, step.changed, step.seconds

@@ -27,7 +27,7 @@ def attached(graph: GraphLike, frame: DataFrame, name: str) -> DataFrame:
 
 
 def labels(vertices: DataFrame, name: str) -> DataFrame:
-    """``id``, and as ``label`` a column in which no vertex may have null."""
+    """The vertices as ``id`` and ``label``, from the column ``name``. A null there is an error."""
     bare = _refusal("labels has no label for ", "id", ". Give every vertex one.")
     return vertices.select("id", F.coalesce(column(name), bare).alias("label"))
 

@@ -17,7 +17,10 @@ from sparkgraph.graphframes.common import whole
 
 
 class _Search:
-    """Its ``levels`` have ``id`` and ``vertex``, and after the first, ``edge`` and ``parent``."""
+    """A breadth-first search from one of the two sets.
+
+    Its ``levels`` have ``id`` and ``vertex``, and after the first also ``edge`` and ``parent``.
+    """
 
     def __init__(self, store: sg.FrameStore, first: DataFrame, near: str, far: str) -> None:
         self._store, self._near, self._far = store, near, far

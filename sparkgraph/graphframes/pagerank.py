@@ -45,7 +45,7 @@ class Ranking(Structure):
         sourceIds: list[Any] | None = None,
         maxIter: int | None = None,
     ) -> Self:
-        """Likewise, with ``pageranks``: a vector with an entry for each of ``sourceIds``."""
+        """The graph with ``pageranks`` on its vertices: a vector with a rank for each source."""
         from pyspark.ml.functions import array_to_vector
 
         if sourceIds is None or not len(sourceIds) or maxIter is None:
@@ -86,7 +86,7 @@ class Ranking(Structure):
 def _program(
     reset: float, sources: list[Any] | None, tol: float | None, names: list[str]
 ) -> sg.ArrayProgram:
-    """``rank`` has a column for each source. With ``tol`` only gains above it are passed on."""
+    """GraphX's PageRank with a column for each source. With ``tol``, only larger gains are sent."""
 
     def initial(v: Any) -> dict[str, Any]:
         home = np.ones((len(v.out_degree), len(names)))

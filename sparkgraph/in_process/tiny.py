@@ -39,6 +39,8 @@ def columns_of(table: pa.Table) -> list[list[Any]]:
 
 @dataclass
 class Tiny:
+    """A small graph as two Arrow tables, from which blocks are built without Spark."""
+
     vertices: pa.Table
     edges: pa.Table
 
@@ -87,7 +89,7 @@ class Tiny:
         hubs: pa.Array | None = None,
         exchange: Exchange | None = None,
     ) -> BlockSupersteps:
-        """Ready to start, on blocks of as many vertices each."""
+        """Build so many blocks of about equal size, and give the supersteps of a kernel on them."""
         view, exchange = kernel.view, exchange or InProcess()
         vertices = Chunk.of(self.vertices.select([*VERTEX_KEYS, *view.vertex_columns]), VERTEX_KEYS)
         edges = Chunk.of(self.edges.select([*EDGE_KEYS, *view.edge_columns]), EDGE_KEYS)

@@ -61,7 +61,7 @@ class Motif:
 
 
 def motifs(pattern: str, directed: bool) -> list[Motif]:
-    """Those whose matches together are the pattern's. The first has the leading columns."""
+    """The motifs whose matches together are the pattern's. The first has the leading columns."""
     terms, edges = parse(pattern), 0
     for term in terms:
         lengths = term.lengths or range(1, 2)

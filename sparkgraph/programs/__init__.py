@@ -1,1 +1,1 @@
-"""The three ways to write a scatter/gather program, and what they share."""
+"""The ways to write a vertex program, and what they share."""

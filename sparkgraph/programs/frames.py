@@ -41,7 +41,7 @@ class Joins:
 
     @classmethod
     def over(cls, store: Store, stored: DataFrame) -> Joins:
-        """For frames no longer than a stored one, of which it reads only the first rows."""
+        """Joins for frames no longer than a stored one. Only its first rows are read to tell."""
         rows = stored.coalesce(1).limit(FEW_ROWS + 1).count()
         return cls(store, rows) if rows <= FEW_ROWS else cls(store)
 
@@ -61,7 +61,7 @@ class Joins:
     def keep(
         self, frame: DataFrame, summary: Summary | None = None, measured: bool = False
     ) -> Kept:
-        """As :meth:`Store.keep`. Without a summary, few rows wait for the first job to use them."""
+        """Evaluate and store a frame. Without a summary, a small one waits for its first use."""
         if not self.few:
             return self.store.keep(frame, summary or count_rows, measured)
         kept = self.store.keep(frame, summary and (lambda rows: summary(self.compact(rows))))

@@ -47,7 +47,7 @@ class Marked(Sources):
         return {**vars(self), "frame": None}
 
     def find(self, block: Block) -> tuple[Array, Array]:
-        """All have the first of the weights, which is the only one."""
+        """The block's marked rows. Each gets index 0, since all have the same weight."""
         rows = np.flatnonzero(block.columns[self.mark].is_valid().to_numpy(zero_copy_only=False))
         return np.zeros(len(rows), np.intp), rows
 

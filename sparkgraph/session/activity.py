@@ -51,7 +51,7 @@ _current: ContextVar[_Activity | None] = ContextVar("activity", default=None)
 
 @contextmanager
 def activity(spark: SparkSession, name: str, progress: bool | None = False) -> Iterator[None]:
-    """Around an operation. Within another one, it is a part of that.
+    """A context that labels an operation's jobs. Inside another one it does nothing.
 
     ``progress=None`` shows progress where someone watches: in a terminal or a notebook.
     """
@@ -87,7 +87,7 @@ def require_running(spark: SparkSession) -> None:
 
 @contextmanager
 def running(spark: SparkSession) -> Iterator[None]:
-    """Around work on a session: if it has stopped, before or meanwhile, the error says so."""
+    """A context that raises ``SparkStopped`` if the session has stopped, before or inside it."""
     require_running(spark)
     try:
         yield
@@ -119,7 +119,7 @@ def describe(step: str) -> None:
 
 
 def show_progress(superstep: int, of: int | None, active: int) -> None:
-    """``of`` is the number of supersteps that were asked for, if that is known."""
+    """Update the progress line. ``of`` is the number of supersteps to run, if it is known."""
     if (current := _current.get()) is None:
         return
     text = f"superstep {superstep:,}"

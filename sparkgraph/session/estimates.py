@@ -20,6 +20,6 @@ def reading_tasks(spark: SparkSession, count: int) -> DataFrame:
 
 
 def of_size(frame: DataFrame, rows: int) -> DataFrame:
-    """The same rows, estimated as that many. Only a checkpoint or a file makes this last."""
+    """The same rows, which Spark takes for that many. Only a checkpoint or a file keeps that."""
     none = frame.sparkSession.range(0, rows, 1, 1).where("id < 0")
     return frame.union(none.select([F.lit(None).cast(field.dataType) for field in frame.schema]))

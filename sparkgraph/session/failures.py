@@ -120,7 +120,7 @@ def failure(kind: type[errors.SparkGraphError], message: Column) -> Column:
 
 @contextmanager
 def surfacing() -> Iterator[None]:
-    """Around Spark actions: re-raise what :func:`carrying` or :func:`failure` sent from a task."""
+    """A context for Spark actions that re-raises errors of :func:`carrying` and :func:`failure`."""
     try:
         yield
     except Exception as wrapper:

@@ -47,7 +47,7 @@ def describe_worker() -> tuple[str, int, int, int]:
 
 
 def code_digest() -> str:
-    """Stands for the source of the package as this process has it."""
+    """A short hash of the package's source files, which tells two installations apart."""
     lines = b"\n".join(_source_lines(importlib.resources.files("sparkgraph")))
     return hashlib.sha256(lines).hexdigest()[:7]
 

@@ -15,7 +15,10 @@ MOST_TASKS = 64
 
 
 def ask(spark: SparkSession, question: Callable[[], Any]) -> list[Any]:
-    """The different answers of a task for each core. They need no Arrow, and no sparkgraph."""
+    """Call a function in a task for each core, and give the distinct answers.
+
+    They pass as JSON, so the workers need neither Arrow nor sparkgraph.
+    """
     tasks = min(jvm.task_slots(spark), MOST_TASKS)
     answer = F.udf(lambda _: json.dumps(question()), "string", useArrow=False)
     rows = spark.range(0, tasks, 1, tasks).select(answer("id")).collect()

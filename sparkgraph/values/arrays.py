@@ -23,19 +23,19 @@ def readonly(array: Array) -> Array:
 
 
 def ranges(begins: Array, counts: Array) -> Array:
-    """The numbers from each begin on, as many as its count, one range after the other."""
+    """Concatenate ``arange(begin, begin + count)`` for each pair of a begin and a count."""
     numbers = np.repeat(begins - (np.cumsum(counts) - counts), counts)
     numbers += np.arange(len(numbers))
     return numbers
 
 
 def offsets(counts: Array) -> Array:
-    """Where each of some runs begins, and where the last ends."""
+    """The cumulative sum of some counts after a leading 0, as CSR's row pointers are."""
     return np.concatenate([[0], np.cumsum(counts)])
 
 
 def distinct(numbers: Array, size: int) -> Array:
-    """The different ones among numbers below ``size``, in order."""
+    """Like ``np.unique`` for numbers below ``size``, but in linear time where they are dense."""
     if len(numbers) < size * DENSE_SHARE:
         ordered = np.sort(numbers)
         return np.asarray(ordered[begins_run(ordered)])
@@ -45,7 +45,7 @@ def distinct(numbers: Array, size: int) -> Array:
 
 
 def begins_run(ordered: Array) -> Array:
-    """Where each number differs from the one before."""
+    """A mask of the entries that differ from the one before. The first does."""
     begins = np.ones(len(ordered), bool)
     np.not_equal(ordered[1:], ordered[:-1], out=begins[1:])
     return begins

@@ -134,7 +134,7 @@ def part(ids: pa.Array, begin: int, end: int) -> pa.Array:
 
 
 def narrow(ordered: pa.Array) -> pa.Array:
-    """Ids that are in order, as 32-bit integers if they are longer ones that fit."""
+    """Sorted 64-bit ids as 32-bit ones if they all fit. Any others stay as they are."""
     is_long = ordered.type == pa.int64() and len(ordered)
     fits = is_long and ordered[0].as_py() >= -(2**31) and ordered[-1].as_py() < 2**31
     return ordered.cast(pa.int32(), safe=False) if fits else ordered

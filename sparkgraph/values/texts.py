@@ -14,11 +14,12 @@ FEW_TEXTS = 2000
 
 
 def are_many(ids: pa.Array) -> bool:
+    """Whether an array holds enough strings or binaries for :func:`order` to pay."""
     return ids.type in (pa.string(), pa.binary()) and len(ids) > FEW_TEXTS
 
 
 def seldom_repeat(texts: pa.Array) -> bool:
-    """Whether a hash table of them would outgrow the processor's cache, and drop few."""
+    """Whether nearly all texts differ, so that sorting them beats a hash table."""
     sample = texts.take(np.arange(0, len(texts), len(texts) // (8 * FEW_TEXTS) + 1))
     return bool(len(sample.unique()) > 0.97 * len(sample))
 
@@ -37,7 +38,7 @@ def as_words(texts: pa.Array, dtype: str) -> tuple[NDArray[Any], NDArray[Any]]:
 
 
 def order(texts: pa.Array) -> NDArray[Any]:
-    """The indices that sort them.
+    """The indices that sort some texts by their bytes.
 
     They are sorted as numbers, a few bytes at a time. Each pass takes only those that the passes
     before left tied with a different text.

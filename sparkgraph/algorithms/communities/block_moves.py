@@ -55,7 +55,7 @@ def move_nodes(
 
 
 def weighed(g: Operators, vertices: Groups, names: Array) -> Groups:
-    """The groups in which the masters have these names."""
+    """Group the vertices by the masters' ``names``, and add up each group's degrees."""
     totals = g.reduce_by_key(np.add, names, vertices.degrees[g.block.own])
     groups = Groups(g.block.by_local_index(names), g.block.by_local_index(totals))
     g.sync_mirrors(groups)

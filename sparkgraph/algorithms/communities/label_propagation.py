@@ -91,7 +91,7 @@ def label_propagation(
 
 
 def _numbered(labels: DataFrame) -> DataFrame:
-    """With ``row``, which grows with the label, and ``seed``: the label's first row, or else 0."""
+    """Number the labels. ``row`` grows with the label; ``seed`` is its first row, or 0 for null."""
     keys = "label", "unlabelled"  # The second keeps the nulls from filling one partition.
     rows = labels.withColumn("unlabelled", F.when(F.isnull("label"), F.hash("id")))
     rows = rows.orderBy(*keys).withColumn("row", F.monotonically_increasing_id() + 1)
@@ -102,7 +102,7 @@ def _numbered(labels: DataFrame) -> DataFrame:
 def _program(
     iterations: int | None, weights: Weights | None, loops: bool, seeded: bool
 ) -> OperatorProgram:
-    """Its labels are positions, or, if ``seeded``, the numbers in the vertex column ``seed``."""
+    """The program, whose labels are positions or, if ``seeded``, the vertex column ``seed``."""
     sums, view = weights or UNWEIGHTED, neighbors.view("all", weights, loops=loops)
     program = partial(OperatorProgram, edge_bytes=sums.extra_bytes)
     if seeded:
@@ -151,7 +151,10 @@ def _propagate(g: Operators, voting: Voting, label: Array, free: Array) -> None:
 
 
 def _deal_out_ballots(g: Operators, voting: Voting, label: Array, free: Array) -> tuple[Array, ...]:
-    """The hubs' votes. Their edges lie with the other ends, so no mirror need be up to date."""
+    """Spread the votes at hubs over the blocks, to be added up there.
+
+    A hub's edges lie with their other ends, so no mirror need be up to date.
+    """
     return deal_out(g, *_hubs_votes(g.block, voting, label, free)) if g.has_hubs else ()
 
 

@@ -38,7 +38,7 @@ class Mover:
         return np.random.default_rng(self.seed)
 
     def fork(self, *numbers: int) -> Mover:
-        """The same with other random choices."""
+        """A mover with an independent stream of random numbers, named by ``numbers``."""
         return replace(self, seed=(*self.seed, *numbers))
 
     def solve(self, links: Links, degrees: Array) -> Array:
@@ -145,7 +145,7 @@ class Mover:
         return cost if degrees.shape[1] == 1 else cost + self.scale * degrees[:, 1] * totals[:, 0]
 
     def cost_of_staying(self, degrees: Array, totals: Array) -> Any:
-        """The same for its own community, less a margin, so that no node moves for rounding."""
+        """The :meth:`cost` of a node's own community, less a margin against moves by rounding."""
         return self.cost(degrees, totals - degrees) - 1e-10 * degrees.sum(axis=1)
 
     def _quality(self, links: Links, degrees: Array, community: Array) -> float:

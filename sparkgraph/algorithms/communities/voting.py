@@ -44,7 +44,7 @@ class Voting:
         return rows[better], labels[better]
 
     def unstable(self, links: Links, label: Array, voters: Array) -> tuple[Array, ...]:
-        """The same for some vertices, all of whose edges are among the links."""
+        """The voters that would change their label, and to which. ``links`` has all their edges."""
 
         def of_batch(some: Array) -> tuple[Array, Array]:
             rows, wanted = self.choose(label[some], *self.count(links, label, some))

@@ -1,1 +1,1 @@
-"""Weakly and strongly connected components, and their ids from run to run."""
+"""Weakly and strongly connected components."""

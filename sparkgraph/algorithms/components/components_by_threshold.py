@@ -79,7 +79,7 @@ def _stacked(wide: DataFrame, cells: list[tuple[str, str]]) -> DataFrame:
 
 
 def _program(graph: Graph, weights: Weights, names: dict[float, str]) -> OperatorProgram:
-    """It gives a column of components for each of some ascending bounds, under its name."""
+    """The program that gives a column of components for each ascending bound in ``names``."""
     columns, id_bytes = tuple(names.values()), ID_BYTES
     if isinstance(graph.id_type, NumericType):
         id_bytes = arrow_type(graph.id_type).bit_width // 8

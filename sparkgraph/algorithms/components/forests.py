@@ -31,7 +31,10 @@ def smallest_connected(g: Operators, kept: Array | None = None) -> Array:
 
 
 def smallest_linked(g: Operators, near: Array, far: Array) -> Array:
-    """The same for other edges than the graph's. Any block may list any, by their positions."""
+    """For each master, the smallest position that some edges between positions join it to.
+
+    They need not be the graph's, and any block may list any of them.
+    """
     return _merged(g, list(_joined(g.masters, g.masters, near, far)))
 
 
@@ -76,7 +79,7 @@ def _pointers(known: Array, own: slice, near: Array, far: Array) -> tuple[Array,
 
 
 def renumbered(near: Array, far: Array) -> tuple[Array, Array, Array]:
-    """Edges between positions as edges between indices of those that occur; and those, in order."""
+    """Number the positions that edges touch. Gives both ends by number, and those positions."""
     (a, b), known = rank_together([pa.array(near), pa.array(far)])
     return a, b, known.to_numpy()
 
@@ -126,6 +129,7 @@ def smallest_of(labels: Array) -> Array:
 
 
 def spanning_forest(chunk: Chunk) -> Chunk:
+    """Replace a chunk's edges by a forest with the same components."""
     roots = smallest_joined(chunk.keys[0], chunk.keys[1], len(chunk.ids))
     below = np.flatnonzero(roots != np.arange(len(roots))).astype(np.int32)
     return replace(chunk, keys=[below, roots[below]])

@@ -64,7 +64,7 @@ class Fronts:
         self._past, *self._fronts = (_columns(t, columns) for t in (self._past, *self._fronts))
 
     def sums(self, block: Subgraph) -> Array:
-        """Those of ``r0`` and ``r2``, over the masters."""
+        """The sums of ``r0`` and of ``r2`` over the masters, by column."""
         return np.array([_sums(front[block.own]) for front in self._fronts[::2]])
 
     def drift(self, block: Subgraph, sums: Array) -> Array:
@@ -104,5 +104,5 @@ def _columns(table: Array, columns: Array) -> Array:
 
 
 def _sums(table: Array) -> Array:
-    """By column. For few columns, ``sum`` takes three times as long."""
+    """The sum of each column. For few columns, NumPy's ``sum`` takes three times as long."""
     return np.asarray(np.einsum("ij->j", table, dtype=float))

@@ -35,7 +35,7 @@ _NOTHING = 2.0**-200
 
 
 def most_similar(queries: Sets, candidates: Sets, metric: str, k: int) -> Pairs:
-    """As in ``neighbor_sets``, with the popular neighbours that make it quickest, if any do."""
+    """The best ``k`` candidates for each query. Popular neighbours are set apart if that pays."""
     holders = _holders(candidates.matrix)
     pairs = _holders(queries.matrix) * holders
     overhead = EDGE_PAIRS * (queries.matrix.nnz + candidates.matrix.nnz)
@@ -87,7 +87,11 @@ class _Split:
         return float(among_popular.sum() + others[rest].sum())
 
     def most_similar(self, metric: str) -> Pairs:
-        """Each group's winners share one made-up neighbour with its queries, and so get a look."""
+        """Search with the popular neighbours set apart.
+
+        Each group's winners get a made-up neighbour in common with its queries, so that the sparse
+        product pairs them.
+        """
         asking, standing = self.ours.take(self.asking), self.theirs.take(self.standing)
         groups, winners, _ = neighbor_sets.most_similar(asking, standing, metric, self.k)
 
@@ -113,7 +117,7 @@ class _Split:
 
     @cached_property
     def _by_kinds(self) -> Array | None:
-        """The same for each pair of kinds, if there are few."""
+        """What the popular neighbours add for each pair of kinds, or None if kinds are many."""
         ours, theirs = (
             np.unique(kinds, return_index=True)[1] for kinds in (self.our_kinds, self.their_kinds)
         )

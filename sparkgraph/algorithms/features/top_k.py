@@ -59,7 +59,7 @@ def places(ordered: Array) -> Array:
 
 
 def best_in_rows(first: Array, others: Array, values: Array, k: int, tie: float) -> Pairs:
-    """The same for the rows of a matrix in CSR form, without sorting all of a long row."""
+    """Each row's ``k`` highest entries in a CSR matrix, without sorting all of a long row."""
     before = np.inf
     while 2 * k * (len(first) - 1) < len(values) < 0.75 * before:
         before, floors = len(values), _floors(first, values, k)
@@ -101,4 +101,5 @@ def schema(id_type: T.DataType, owner: str, other: str, value: str) -> T.StructT
 
 
 def ids_at(g: Operators, positions: Array) -> pa.Array:
+    """The ids of the vertices at some positions, from whichever blocks own them."""
     return g.block.ids.take(positions) if g.blocks == 1 else g.lookup(g.block.ids, positions)

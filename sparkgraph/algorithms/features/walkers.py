@@ -146,7 +146,7 @@ def _trials(
 def _comparisons(
     block: Subgraph, walkers: Walkers, quota: int
 ) -> tuple[Array, Array, Array, Array]:
-    """Of stuck walkers: their last two vertices, the one with fewer edges, and the other."""
+    """For stuck walkers: their last two vertices, and those again with the smaller degree first."""
     rows = walkers.stuck
     here, before = walkers.degrees[rows], walkers.degrees_before[rows]
     now = _within_quota(block, walkers, rows, np.minimum(here, before), quota)

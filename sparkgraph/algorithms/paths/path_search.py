@@ -53,7 +53,7 @@ class Search:
 
 @local
 def members(block: Subgraph, vertices: Sources | None) -> Array:
-    """The local indices of a set's masters."""
+    """The local indices of the masters in a set of vertices. None stands for all."""
     rows = np.arange(block.master_count) if vertices is None else vertices.find(block)[1]
     return np.sort(rows).astype(np.int64) + block.own.start
 

@@ -104,7 +104,7 @@ def _begin(
 def _relax(
     block: Subgraph, edges: Adjacency, labels: Labels, frontier: Array, farthest: int | None
 ) -> Array:
-    """Gives the mirrors and hubs that were lowered, and the vertices whose edges are still due."""
+    """Lower distances inside a block. Gives the lowered mirrors and hubs, and the rest to do."""
     before, budget = labels.distance.copy(), math.inf
     if block.size > (1 + MANY_MIRRORS) * block.master_count:
         budget = max(SUPERSTEP_SHARE * len(edges.targets), BATCH_EDGES)

@@ -87,7 +87,7 @@ def lengths(graph: Graph, weight: Weight) -> Weights | None:
 
 
 def afresh(graph: Graph, sources: Sources, weights: Weights | None) -> DataFrame:
-    """The shortest paths in one arithmetic."""
+    """Compute shortest paths from nothing, adding lengths in the way that ``weights`` says."""
     sums = weights or UNWEIGHTED
     program = OperatorProgram(
         partial(_from_sources, sources, sums),

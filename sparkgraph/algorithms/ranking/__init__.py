@@ -1,1 +1,1 @@
-"""Scores of vertices: PageRank, HITS, betweenness and degrees."""
+"""Scores of vertices: PageRank, HITS, degrees and other centralities."""

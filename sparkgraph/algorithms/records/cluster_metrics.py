@@ -96,7 +96,7 @@ def _name_of(graph: Graph, labels: Any) -> str:
 
 
 def _program(count: np.ufunc, label_type: DataType) -> OperatorProgram:
-    """Each vertex has the id of its cluster's ``first`` member, and that one has the ``label``."""
+    """The program. Each vertex has its cluster's ``first`` id, and that vertex the ``label``."""
     schema = StructType().add("label", nullable(label_type))
     for name, kind in METRICS.items():
         schema.add(name, kind)

@@ -15,7 +15,7 @@ FEW_CLUSTERS = 500_000
 
 
 def marked(labelling: DataFrame) -> DataFrame:
-    """With a hash of each row as ``mark``. Their sum does not depend on the order of the rows."""
+    """Add a hash of each row as ``mark``. The marks' sum does not depend on the rows' order."""
     values = [(_portable(f.name, f.dataType), f.dataType) for f in labelling.schema]
     return labelling.withColumn("mark", hash_of_row(values))
 

@@ -1,1 +1,1 @@
-"""Triangles, cores, independent sets and hierarchies."""
+"""Triangles, cores, bridges, spanning forests, independent sets and hierarchies."""

@@ -58,7 +58,7 @@ def are_bridges(g: Operators, links: Links, groups: Array | None = None) -> Arra
 
 
 def _together(g: Operators, near: Array, far: Array, roots: Array) -> Array:
-    """``roots`` has the smallest position in each edge's component."""
+    """Find bridges with all blocks. ``roots`` has the smallest position in each component."""
     near, far = _rooted(near, roots), _rooted(far, roots)
     in_tree = in_lightest_forest(g, near, far, ())
     found = np.zeros_like(in_tree)

@@ -35,7 +35,7 @@ def uncrossed(near: Array, far: Array, in_tree: Array, size: int) -> Array:
 
 
 def uncrossed_together(g: Operators, near: Array, far: Array, in_tree: Array) -> Array:
-    """The same for edges between positions that are spread over the blocks.
+    """Which of the tree's edges are bridges, where the edges are spread over the blocks.
 
     Arcs stay with their edge, so a hub's are spread too. Places ``2 * p`` and ``2 * p + 1`` belong
     to the block that owns position ``p``.

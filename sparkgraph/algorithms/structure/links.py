@@ -57,7 +57,7 @@ def links_of(g: Operators, kept: Array | None = None) -> Links:
 
 
 def counting(multigraph: bool | None, directed: bool) -> np.ufunc:
-    """What makes a link's edges in its two directions into the number that it counts as."""
+    """The ufunc that counts a link from its edges each way, for the argument ``multigraph``."""
     require_choice("multigraph", multigraph, (None, True, False))
     if multigraph is None:
         return np.maximum if directed else np.add
@@ -100,7 +100,7 @@ def _links(block: Subgraph, kept: Array | None) -> Links:
 
 @local
 def _between_hubs(block: Subgraph, links: Links) -> tuple[Array, Array, tuple[pa.Array, ...]]:
-    """Those links, a number for each that all blocks agree on, and their edges' columns."""
+    """The links that join two hubs, a number for each that all blocks share, and their columns."""
     numbers = block.full(-1, np.int64)
     numbers[block.hubs] = np.arange(len(block.hubs))
     near, far = numbers[links.near], numbers[links.far]

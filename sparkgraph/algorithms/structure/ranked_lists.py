@@ -33,7 +33,7 @@ def make(g: Operators, directed: bool) -> tuple[Array, EdgeList]:
 
 
 def rank_count(block: Subgraph) -> int:
-    """All ranks are below this."""
+    """A number that is above every vertex's rank."""
     return int(np.diff(block.starts).max()) * block.blocks
 
 

@@ -43,17 +43,18 @@ class Adjacency:
     mirrors: dict[int, Array] = field(init=False)
 
     def counts(self, vertices: Array) -> Array:
+        """How many edges each of some vertices has."""
         return np.asarray(self.first[vertices + 1] - self.first[vertices])
 
     def rows(self, vertices: Array, counts: Array) -> Array | slice:
-        """The edges of ascending vertices: a slice on a dense frontier, else their indices."""
+        """Select the edges of ascending vertices: by a slice if they are adjacent, else by index."""
         if not len(vertices):
             return slice(0, 0)
         begin, end = self.first[vertices[0]], self.first[vertices[-1] + 1]
         return slice(begin, end) if counts.sum() == end - begin else self.indices(vertices, counts)
 
     def indices(self, vertices: Array, counts: Array) -> Array:
-        """The edges of any vertices, one vertex after the other."""
+        """The indices of the edges of some vertices, which may be in any order and repeat."""
         return ranges(self.first[vertices], counts)
 
     def senders(self) -> Array:
@@ -103,7 +104,7 @@ class Block:
 
     @classmethod
     def blank(cls, number: int, starts: Array) -> Block:
-        """A block of which nothing is known but its positions."""
+        """A stand-in for tasks that need only a block's positions, and so do not load it."""
         size, nothing = starts[number + 1] - starts[number], np.empty(0)
         return cls(number, pa.nulls(size), {}, nothing, nothing, pa.nulls(0))
 
@@ -124,18 +125,18 @@ class Block:
         return int(self.starts[-1])
 
     def memo(self, key: Any, make: Callable[[], T]) -> T:
-        """Something derived from the block, made once in each task that needs it."""
+        """Cache a value that is derived from the block, for the rest of this task."""
         if key not in self._memo:
             self._memo[key] = make()
         made: T = self._memo[key]
         return made
 
     def remember(self, key: Any, value: Any) -> None:
-        """Replace what :meth:`memo` made by something that serves as well."""
+        """Set the value that :meth:`memo` gives for a key."""
         self._memo[key] = value
 
     def address(self, positions: Array) -> Iterator[tuple[int, slice, Array]]:
-        """Cut ascending positions by block: its number, its slice, and indices within it."""
+        """Group ascending positions by owner: its number, its slice of them, and their rows."""
         cuts = positions.searchsorted(self.starts).tolist()
         for number in range(len(cuts) - 1):
             if cuts[number] < cuts[number + 1]:

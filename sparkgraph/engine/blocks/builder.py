@@ -1,4 +1,4 @@
-"""Builds a block from its pieces."""
+"""Builds a block from the pieces that all chunks have sent it."""
 
 from __future__ import annotations
 
@@ -81,6 +81,7 @@ class Builder:
     def _vertex_columns(
         self, own: pa.Array, rows: Array, listed: list[Chunk]
     ) -> dict[str, pa.Array]:
+        """The vertex columns in the masters' order. It refuses repeated and missing vertices."""
         counts = np.bincount(rows, minlength=len(own))
         if (counts > 1).any():
             raise checks.repeated_vertex(show(own, np.argmax(counts > 1)))

@@ -1,4 +1,4 @@
-"""Runs of vertex or edge rows in compact form, each with its ids numbered by themselves."""
+"""Chunks: the form in which a graph keeps its input rows, with ids replaced by indices."""
 
 from __future__ import annotations
 
@@ -48,6 +48,7 @@ class Chunk:
         return Chunk(self.ids, [key[wanted] for key in self.keys], columns)
 
     def sample(self) -> Sample:
+        """Draw ids in proportion to how often they occur, for the partitioner."""
         affordable = SAMPLE_BYTES * len(self.ids) // max(1, self.ids.nbytes)
         each = max(1, min(SAMPLE_SIZE, affordable) // len(self.keys))
         random = np.random.default_rng(0)
@@ -59,7 +60,7 @@ class Chunk:
 
 
 def chunk_bytes(task_bytes: int) -> int:
-    """Making or cutting a chunk takes several times its size."""
+    """The size of a chunk that suits a task. Making or cutting one takes several times that."""
     return min(CHUNK_BYTES, max(CHUNK_BYTES // 8, task_bytes // 8))
 
 

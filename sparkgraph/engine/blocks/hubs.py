@@ -17,7 +17,7 @@ HUB_EDGES = 1 << 20
 
 
 def split_off(edges: Adjacency, indices: Array, own: slice) -> Adjacency:
-    """Part a block's edges, whose last rows are those of the hubs with these local indices."""
+    """Move a block's last rows, which are the hubs' with these local indices, into ``hubs``."""
     size = own.stop - own.start
     numbers = slice(*indices.searchsorted([own.start, own.stop]))
     theirs = _rows(edges, size, size + len(indices))

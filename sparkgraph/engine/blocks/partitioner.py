@@ -28,7 +28,7 @@ class RangePartitioner:
         blocks: int,
         hub_edges: int,
     ) -> RangePartitioner:
-        """From the chunks' samples. A vertex with over ``hub_edges`` edges counts as a hub."""
+        """Choose the ranges from the chunks' samples. A hub has over ``hub_edges`` edges."""
         none = pa.array([], kind)
         if blocks == 1:
             return cls(none, none)
@@ -50,4 +50,5 @@ class RangePartitioner:
 
     @property
     def key(self) -> str:
+        """A text that is equal for equal partitioners, under which their blocks are kept."""
         return repr([self.bounds.to_pylist(), self.hubs.to_pylist()])

@@ -67,7 +67,7 @@ def cut_edges(
 
 
 def _simplified(chunk: Chunk, hubs: Array) -> Chunk:
-    """Without loops, and without parallel edges between hubs, which could overfill a block."""
+    """Drop loops, and parallel edges between hubs, which could overfill a block."""
     (src, dst), weights = chunk.keys, chunk.columns.get("weight")
     wanted = src != dst
     if len(hubs) > 1:

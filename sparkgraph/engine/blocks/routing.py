@@ -18,7 +18,7 @@ from sparkgraph.values.arrays import Array, offsets
 
 @dataclass(frozen=True)
 class Outline:
-    """What the rest of the graph must know of a new block."""
+    """The sizes that a new block reports to the driver, which makes the :class:`Layout` of them."""
 
     vertices: int
     local_indices: int

@@ -11,7 +11,7 @@ from sparkgraph.engine.blocks.chunks import Chunk
 
 @dataclass(frozen=True)
 class View:
-    """Runs with equal views share their blocks.
+    """A direction, columns and edge rewrites. Runs with equal views share their blocks.
 
     ``direction`` is "out", "in" or "all"; "undirected", which is "all" with each loop once; or
     "none", which leaves only the degrees.

@@ -54,7 +54,7 @@ class WiderThanPlanned(Exception):
 
 
 class Demands:
-    """What the block plan must know of the work that blocks are for."""
+    """The view and the memory that some work needs, from which its blocks are planned."""
 
     view: View
     #: Whether it can work with the hubs' edges spread over the blocks.
@@ -88,7 +88,7 @@ class Kernel(Demands, ABC):
         return True
 
     def during(self, phase: str, superstep: int) -> AbstractContextManager[None]:
-        """Notes on an error where it was raised, in the words and numbers of the kernel's model."""
+        """A context that adds the phase and the superstep to any error that is raised in it."""
         return during(phase, superstep)
 
     @abstractmethod
@@ -96,14 +96,14 @@ class Kernel(Demands, ABC):
 
     @abstractmethod
     def scatter(self, block: Block, state: State, step: Step) -> Scattered:
-        """If it reads aggregates or has hubs it may be run twice, and must give the same then.
+        """Send a block's messages. It may be run twice, and must give the same then.
 
         Where ``step`` has hubs it sends along their edges too; with a state of None, only those.
         """
 
     @abstractmethod
     def gather(self, block: Block, state: State, batches: Sequence[Any], step: Step) -> Gathered:
-        """May change the state in place. The batches are in the order of their senders."""
+        """Update the state, perhaps in place, from message batches in their senders' order."""
 
     @abstractmethod
     def finish(self, block: Block, state: State) -> dict[str, pa.Array] | pa.Table | None:

@@ -35,7 +35,7 @@ _SMALL_TABLE_BYTES = 1 << 20
 
 @dataclass
 class _Report:
-    """``finished`` lacks its records."""
+    """What the task tells the driver. The driver adds the records to ``finished``."""
 
     progress: Progress
     finished: Finished | None = None
@@ -77,6 +77,7 @@ def _task(
     resumes: bool,
     given: Iterator[Record],
 ) -> Iterator[Record]:
+    """Build the block and run supersteps for about ``seconds``; give the state or the result."""
     started, handed_over, progress = time.monotonic(), [], None
 
     def chunks() -> Iterator[Record]:

@@ -31,9 +31,9 @@ VISITS_PER_BLOCK = 100_000_000
 
 @dataclass
 class BlockPlan:
-    """The chunks of one view, the number of the first, and what builds blocks of them.
+    """How one view of a graph becomes blocks: its chunks, their builder, and how many tasks.
 
-    ``room`` and ``cores`` are for the kernel.
+    ``room`` is the bytes that a task may hold, and ``cores`` those of a task that works alone.
     """
 
     chunks: Records
@@ -124,7 +124,7 @@ class Load:
         return self.shared + self.vertices * self.mirror_bytes
 
     def blocks(self, budget: int) -> float:
-        """How many it takes for each to fit half the budget; the rest is for its records.
+        """How many blocks it takes for each to fit half the budget. Its records need the rest.
 
         A block has at most a mirror for each of its edges, and at most all vertices.
         """

@@ -30,6 +30,7 @@ _USUAL_ROW_BYTES = 32
 
 
 def table_of(kernel: Kernel, block: Block, state: State) -> pa.Table | None:
+    """One block's part of the result, or None if the kernel gives none for it."""
     with during("result"):
         columns = kernel.finish(block, state)
     if isinstance(columns, pa.Table):
@@ -76,7 +77,7 @@ def unify(schemas: Sequence[pa.Schema]) -> pa.Schema:
 
 @dataclass
 class Finished:
-    """The blocks' tables as records, and the ids that their ``references`` are yet to become.
+    """A run's result while it is still the blocks' tables. ``references`` still hold indices.
 
     ``small`` is the whole result, if the driver has it already.
     """
@@ -98,6 +99,7 @@ class Finished:
         return kernel.schema or T.StructType(fields)
 
     def publish(self, store: Store, tasks: int, columns: T.StructType) -> DataFrame:
+        """Turn the tables into a DataFrame that outlives the run."""
         if self.small is not None and fits_driver(store.spark, columns, self.rows):
             return store.spark.createDataFrame(self.small, columns)
         source, batches = self.source(store.spark, tasks)

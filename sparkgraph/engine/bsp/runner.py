@@ -52,7 +52,7 @@ def complete(inputs: Inputs, kernel: Kernel, rules: Rules) -> tuple[Progress, Da
 def deliver(
     inputs: Inputs, kernel: Kernel, rules: Rules, keep: Callable[[Finished, Store, int], T]
 ) -> tuple[Progress, T]:
-    """Likewise, but ``keep`` takes the blocks' tables, with the run's store and its tasks."""
+    """Run a kernel to its end, and hand ``keep`` the blocks' tables, the store and the task count."""
     freeze((kernel, rules), "The program")  # It should fail before the graph is read.
     view = kernel.view
     describe("reading the graph")
@@ -81,6 +81,7 @@ def _attempt(
     keep: Callable[[Finished, Store, int], T],
     store: Store,
 ) -> tuple[Progress, T]:
+    """One try at a run, from the latest checkpoint or the start, to what ``keep`` gives."""
     if checkpoints.latest is not None:  # Its state fits only the blocks that it was made for.
         partitioner = checkpoints.latest.notes[0]
         if memory.finer() > 1 and partitioner.blocks < plan.builder.partitioner.blocks:

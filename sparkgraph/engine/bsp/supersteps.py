@@ -19,7 +19,7 @@ from sparkgraph.session import failures
 
 
 class BlockSupersteps:
-    """A block's state travels with the messages, in ``output``, which the last stage made.
+    """The loop's ``Supersteps`` on blocks. ``output`` has the last stage's states and messages.
 
     ``pickled`` is what tasks get in place of the kernel, where they run in other processes.
     """
@@ -80,7 +80,7 @@ class BlockSupersteps:
         return self.layout.connect(block, edges, inbox[Kind.ROUTES])
 
     def _gather(self, step: Step, last: bool) -> tuple[int, Totals] | None:
-        """None if a block stalled. The superstep then needs a stage for its scatter."""
+        """Run the gather stage. None means that hubs sent to other blocks, so none gathered."""
         partials = [each.scatter_partials for each in self.output.reports]
         ahead = step.number + 1 if self._runs_ahead and not last else None
         finish = last and self.exchange.is_costly

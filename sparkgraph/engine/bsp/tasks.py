@@ -20,7 +20,7 @@ from sparkgraph.session import failures
 
 @dataclass
 class Report:
-    """What a block tells the driver. Aggregates go here: an accumulator would count retries."""
+    """A block's report to the driver. Aggregates go here: an accumulator would count retries."""
 
     changed: int = 0
     gather_partials: Totals = field(default_factory=dict)

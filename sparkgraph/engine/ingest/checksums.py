@@ -20,7 +20,7 @@ _READ_BYTES = 1 << 20
 
 
 def hold(path: str, spans: Iterable[tuple[int, int]]) -> bool:
-    """Whether the bytes from each start to its end match their checksums, if the file has any."""
+    """Whether some spans of a file's bytes match their checksums. True if the file has none."""
     folder, name = os.path.split(path)
     if not os.path.exists(beside := os.path.join(folder, f".{name}.crc")):
         return True

@@ -29,7 +29,11 @@ T = TypeVar("T")
 
 
 class Inputs:
-    """``listed`` is None for a graph made of edges alone. ``strict`` refuses unlisted ends."""
+    """A graph's evaluated frames, and all that runs have prepared from them.
+
+    ``listed`` has the vertices that the user listed, and is None for a graph of edges alone.
+    ``strict`` makes it an error if an edge ends at any other vertex.
+    """
 
     def __init__(
         self,
@@ -79,7 +83,7 @@ class Inputs:
         return inputs
 
     def prepared(self, key: Hashable, make: Callable[[], T]) -> T:
-        """Something that is made once and kept for the graph's later runs."""
+        """Call ``make`` once for a key, and keep its value for the graph's later runs."""
         with self.lock:
             if key not in self._prepared:
                 self._prepared[key] = make()
@@ -141,7 +145,7 @@ class Inputs:
         return self.prepared("degrees", count)
 
     def fingerprint(self, vertex_columns: Sequence[str], edge_columns: Sequence[str]) -> object:
-        """Stands for the graph with some of its columns."""
+        """A digest of the graph with some of its columns, by which a checkpoint is recognised."""
 
         def take() -> object:
             listed = self.listed and self.listed.fingerprint(vertex_columns)
@@ -159,22 +163,22 @@ class Inputs:
         return self.with_vertices(vertices, store, edges)
 
     def with_edges(self, edges: DataFrame, store: Store) -> Inputs:
-        """Likewise, with the edge columns of a frame that lists the same edges."""
+        """The graph with the edge columns of a frame of the same edges, kept in ``store``."""
         return self._derived(self.listed, Snapshot.of(edges, EDGE_KEYS, store), self.strict, store)
 
     def with_vertices(
         self, vertices: DataFrame, store: Store, edges: Snapshot | None = None
     ) -> Inputs:
-        """Likewise, with the vertex columns of a frame that lists every vertex."""
+        """The graph with the vertex columns of a frame of all vertices, kept in ``store``."""
         listed = Snapshot.of(vertices, VERTEX_KEYS, store)
         return self._derived(listed, edges or self.edges, True, store)
 
     def within(self, store: Store) -> Inputs:
-        """The same graph, of which ``store`` keeps the blocks."""
+        """The same graph, whose blocks are kept in ``store`` and released with it."""
         return self._derived(self.listed, self.edges, self.strict, store)
 
     def with_result(self, schema: StructType, source: Source, batches: ToBatches) -> Inputs:
-        """The same vertices, with only their first columns; and a run's result as the edges."""
+        """The graph with a run's result as its edges, and only the vertex columns of ``schema``."""
         assert self.listed is not None
         edges = self.edges.refilled(source, batches)
         inputs = self._derived(self.listed.narrowed(schema), edges, self.strict, self.store)
@@ -194,11 +198,11 @@ class Inputs:
         return jvm.task_slots(self.spark)
 
     def row_count(self) -> int:
-        """The edges and the listed vertices, unchecked."""
+        """How many edges and listed vertices there are. It does not check them."""
         return self.edges.count() + (self.listed.count() if self.listed else 0)
 
     def _compact(self, frame: DataFrame, listed: bool = True) -> DataFrame:
-        """In one partition if the graph is small, so that grouping the frame takes no shuffle."""
+        """Put a small graph's frame in one partition, so that grouping it takes no shuffle."""
         return compact(frame, self.row_count() if listed else self.edges.count(), SMALL_GRAPH_ROWS)
 
     def _ends(self) -> DataFrame:

@@ -43,7 +43,7 @@ _TYPES = {"int", "bigint", "float", "double", "string", "boolean"}
 
 @dataclass(frozen=True)
 class ParquetScan:
-    """``columns`` are the names in the files of the frame's columns.
+    """The files behind a frame. ``columns`` has the names there of the frame's columns.
 
     ``cells`` holds the files' bytes, unless they are on a local disk.
     """
@@ -87,7 +87,7 @@ class ParquetScan:
         return spark.range(0, tasks, 1, tasks), partial(self.read, schema, tasks)
 
     def tasks(self, slots: int) -> int:
-        """One for each slot, as each costs time, or several if the files are many."""
+        """How many tasks read the files: one for each slot, or up to four if files are many."""
         return slots * min(4, math.ceil(len(self.files) / slots / 16))
 
     def read(self, schema: pa.Schema, tasks: int, numbers: Batches) -> Iterator[pa.RecordBatch]:

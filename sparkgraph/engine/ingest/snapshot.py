@@ -35,8 +35,10 @@ _TASK_ROWS = 100_000
 
 
 class Snapshot:
-    """The vertices or the edges. The form that is needed first is made from the user's frame,
-    and the other from the first, so both hold the same rows even if the frame is not repeatable.
+    """A graph's own copy of its vertices or of its edges.
+
+    The form that is needed first is made from the user's frame, and the other from the first, so
+    both hold the same rows even if the frame is not repeatable.
 
     The ``guards`` run once the user's frame has been evaluated, or has failed to. A frame that
     another graph has published is not copied as rows: ``stored`` is then its number of rows.
@@ -68,7 +70,7 @@ class Snapshot:
         return cls(lambda: frame, frame.schema, keys, store)
 
     def narrowed(self, schema: T.StructType) -> Snapshot:
-        """The same evaluation, which must have been made, with only the first of its columns."""
+        """A snapshot that shares this one's rows, and has only the leading columns of ``schema``."""
         narrow = Snapshot(self._source, schema, self.keys, self._store, (), self._task_bytes)
         narrow._chunks = self._packed()
         if self._rows is not None:
@@ -77,7 +79,7 @@ class Snapshot:
         return narrow
 
     def refilled(self, source: Source, batches: ToBatches) -> Snapshot:
-        """One of the same columns that holds a run's result, which never becomes Spark's rows."""
+        """A snapshot of the same columns that holds a run's result, read without Spark's rows."""
         other, read = copy.copy(self), source.read
         other._rows = other.stored = None
         other._chunks = self._reader().from_tasks(source.frame, lambda given: batches(read(given)))
@@ -118,7 +120,7 @@ class Snapshot:
         return publish
 
     def fingerprint(self, columns: Sequence[str]) -> tuple[object, ...]:
-        """Stands for the ids and some columns, in whatever order the rows are."""
+        """A digest of the ids and some columns, which does not depend on the rows' order."""
         frame = self.frame(columns)
         with surfacing():
             return frame.schema.simpleString(), *fingerprints.of_rows(frame).collect()[0]
@@ -143,7 +145,7 @@ class Snapshot:
         return self._packed().records.select(kind=[Kind.CHUNK], sender=wanted)
 
     def summaries(self) -> dict[int, Summary]:
-        """By the chunks' numbers."""
+        """The summary of each chunk, by the chunk's number."""
         return {each.block: each.value for each in self._packed().collected}
 
     def sizes(self, columns: Sequence[str]) -> Sizes:
@@ -216,7 +218,7 @@ class Snapshot:
         )
 
     def _spread(self, records: Records) -> Source:
-        """With as many tasks as made the chunks, unless those would be tiny."""
+        """Read chunks in as many tasks as made them, or in fewer if those would be tiny."""
         makers = {number >> 32 for number in self.summaries()}
         tasks = min(len(makers) or 1, 1 + self.count() // _TASK_ROWS)
         return records.source(self._store.spark, tasks)

@@ -80,7 +80,7 @@ class OnSpark(Exchange):
         """Take in the records of a checkpoint."""
 
     def _complete(self, output: Output) -> Output:
-        """The output, if each block has reported exactly once."""
+        """Give the output back, after checking that each block has reported exactly once."""
         reported = [each.block for each in output.collected if each.kind == Kind.REPORT]
         if sorted(reported) != list(range(self.blocks)):
             raise records.lost_state()

@@ -39,7 +39,7 @@ class LocalCopies:
     def around(
         self, work: Work, needs: Sequence[Kind], block: int, inbox: Inbox
     ) -> Iterator[Record]:
-        """Work on a block with its copies in the inbox, or report a miss."""
+        """Call ``work`` with the block's copies added to its inbox, or report that one is missing."""
         for kind in needs:
             if kind in inbox:
                 self._save(block, kind, inbox[kind])

@@ -51,6 +51,8 @@ class Kind(IntEnum):
 
 
 class Record(NamedTuple):
+    """A value that is addressed to a ``block``. No two have the same block, kind and sender."""
+
     block: int
     kind: Kind
     sender: int

@@ -62,6 +62,7 @@ class Residence:
         return Source(self.anchors.join(shuffled.hint("merge"), "key"))
 
     def note(self, missed: int, blocks: int) -> None:
+        """Count a stage in which ``missed`` of the blocks had no local copy."""
         self.strikes = self.strikes + 1 if missed > FREQUENT * blocks else 0
         if missed:
             self._strayed = True
@@ -84,7 +85,10 @@ class Residence:
 
 @dataclass
 class Shuffle(OnSpark):
-    """Without a ``residence``, or when misses are frequent, blocks travel with the records."""
+    """Exchanges records by Spark's shuffle.
+
+    Without a ``residence``, or when misses are frequent, blocks travel with the records.
+    """
 
     residence: Residence | None = None
     _joins: int = field(default=0, init=False)

@@ -20,7 +20,7 @@ from sparkgraph.values.conversion import column
 
 
 class RowJoins:
-    """The ``Delivery`` that serves any program.
+    """Delivers messages by joins. Unlike blocks, that serves any Column program.
 
     On a small graph every frame has one partition, so that a superstep is one task of one job.
     """

@@ -71,7 +71,7 @@ class Resumable(loop.Supersteps, Protocol):
 
 
 class Checkpoints:
-    """Those of one run. This class stands for none, and its subclass for those in a directory."""
+    """A run's checkpoints. This class saves none; its subclass saves them in a directory."""
 
     #: How many seconds to work before the next one.
     patience = math.inf
@@ -84,7 +84,7 @@ class Checkpoints:
     def open(
         store: Store, settings: Settings, graph: Callable[[], object], program: object
     ) -> Checkpoints:
-        """Those of a program. ``graph`` gives a fingerprint of what it reads of its graph."""
+        """The checkpoints of a program. ``graph`` gives a fingerprint of the data that it reads."""
         if settings.checkpoint is None:
             return Checkpoints(store)
         describe("looking for a checkpoint")
@@ -130,7 +130,7 @@ class _Directory(Checkpoints):
             files.delete(self._path)
 
     def persevere(self, attempt: Callable[[Store], T]) -> T:
-        """A loss costs the supersteps since the last checkpoint, while the graph is still stored.
+        """Repeat ``attempt`` from the last checkpoint after a loss, while the graph is stored.
 
         After a second loss with no checkpoint between, the whole operation starts again.
         """

@@ -33,7 +33,7 @@ _shared: weakref.WeakKeyDictionary[SparkSession, dict[str, bool]] = weakref.Weak
 
 @dataclass
 class Places:
-    """``files`` is where frames are kept, or None for the executors' storage.
+    """Where state is kept. ``files`` is a directory for it, or None for the executors' storage.
 
     On a cluster with checkpoints, ``durable`` is where the graph outlasts a lost executor.
     """
@@ -99,7 +99,10 @@ def _scratch_root(settings: Settings) -> str | os.PathLike[str] | None:
 
 
 def _refusal_to_cache(spark: SparkSession) -> Exception | None:
-    """Databricks' serverless sessions refuse, and Spark Connect has no checkpoints before 4.0."""
+    """The error with which a session refuses to cache, as serverless ones do; or None.
+
+    Spark Connect also has no checkpoints before 4.0.
+    """
     try:
         if jvm.gateway(spark) is None:
             jvm.lazy_checkpoint(spark.range(1), replicate=False).cache().unpersist()
@@ -114,6 +117,7 @@ def _spill_directory(spark: SparkSession) -> str:
 
 
 def _is_shared(spark: SparkSession, place: Scratch) -> bool:
+    """Whether Python tasks can write into a scratch directory. It is tried once, by a job."""
     known = _shared.setdefault(spark, {})
     files, root = place.files, place.root
     # Tasks open such a directory by Spark's spelling of it, which on DBFS is not Python's.

@@ -46,7 +46,7 @@ class OutOfMemory(SparkGraphError, MemoryError):
 
 
 class Reopenable(ABC):
-    """What keeps state from one operation to the next, and makes it anew once it is closed."""
+    """An object, such as a graph, that keeps state and can make it anew after ``close``."""
 
     @property
     @abstractmethod
@@ -86,11 +86,15 @@ def operation(function: Callable[P, T]) -> Callable[P, T]:
 
 
 def _repeatable(argument: Any) -> Any:
+    """An argument that a second attempt can read again, which an iterator is not."""
     return list(argument) if isinstance(argument, Iterator) else argument
 
 
 def _activity(name: str, given: list[Any]) -> Any:
-    """That of the first graph or DataFrame. Another may be left from an earlier session."""
+    """The job labels and progress line for the session of the first graph or DataFrame.
+
+    Any later one may be left from a session that has stopped, which is an error.
+    """
     sessions = [
         (each.spark, each.settings.progress)
         if isinstance(each, Reopenable)
@@ -104,6 +108,7 @@ def _activity(name: str, given: list[Any]) -> Any:
 
 
 def _persevere(attempt: Callable[[], T], given: list[Any]) -> T:
+    """Call ``attempt`` until it succeeds, closing the graphs among ``given`` after a failure."""
     graphs = [each for each in given if isinstance(each, Reopenable)]
     settings = [each.settings for each in graphs] + [s for s in given if isinstance(s, Settings)]
     restarts = _Restarts(next((each.blocks for each in settings if each.blocks), None))

@@ -23,7 +23,7 @@ _WRITING = {"parquet.page.size.row.check.min": "1", "parquet.block.size": str(32
 
 
 def write(frame: DataFrame, files: FileSystem, path: str, setting: str) -> None:
-    """``setting`` is the one that named the place."""
+    """Store a frame at ``path``. Errors name the ``setting`` that chose that place."""
     rows = frame.select([column(f.name).alias(name) for name, f in _stored(frame.schema).items()])
     remedy = f"Make room there and in Spark's local directories, or name another {setting}=."
     with needing_space(StorageError, f"Cannot keep the run's state in {path}", remedy):

@@ -203,7 +203,7 @@ class Store:
                 log.debug("Could not release stored state", exc_info=True)
 
     def share(self) -> Callable[[], None]:
-        """Take a share in the store. It stays open until the function given is called too."""
+        """Add an owner. The store stays open until the function that this gives is called too."""
         self._sharers.append(None)
         return self.close
 

@@ -17,7 +17,11 @@ MESSAGE, ACTIVE = "_pregel_msg_", "_pregel_is_active"
 
 
 class Messages:
-    """``sends`` pairs each message with the end that gets it. ``skips`` leaves idle edges out."""
+    """Delivers each round's messages.
+
+    ``sends`` pairs each message with the end that gets it. With ``skips``, an edge needs an active
+    end in order to send.
+    """
 
     def __init__(
         self,

@@ -26,7 +26,7 @@ class HubState:
     def of(
         cls, block: Block, arrays: Mapping[str, Array], senders: Array | None
     ) -> HubState | None:
-        """Of a block's own hubs, if it has any."""
+        """The state of the hubs that a block owns, or None if it owns none."""
         if block.edges.hubs is None or not len(rows := block.edges.hubs.rows):
             return None
         return cls(

@@ -52,7 +52,7 @@ class Definition(scatter.Scattering, Protocol):
 
 
 class ArrayKernel(Kernel):
-    """An empty block has no state, so that no function of the program meets empty arrays."""
+    """Runs an ``ArrayProgram``. An empty block has no state, so no function meets empty arrays."""
 
     spreads_hubs = True
 
@@ -79,7 +79,7 @@ class ArrayKernel(Kernel):
         return self._gathered(block, state, 0, _BEFORE)
 
     def _require_room(self, block: Block, given: dict[str, Array]) -> None:
-        """Measure a vertex's state on a few, before all of a large block get theirs."""
+        """Measure the state of a few vertices, and ask for smaller blocks if all would not fit."""
         if len(block.edges.positions) <= _TRIED_VERTICES:
             return
         state = {}

@@ -82,7 +82,7 @@ def origin_of(values: Any) -> Origin:
 
 
 def strongest(origins: Iterable[Origin]) -> Origin:
-    """The origin of what is made of arrays of these origins."""
+    """The class of an array that is computed from arrays of these classes. ``Ids`` prevails."""
     found = set(origins)
     return Ids if Ids in found else Positions if Positions in found else None
 

@@ -17,7 +17,7 @@ from sparkgraph.values.conversion import MISFIT, from_numpy
 
 @dataclass
 class ArrayState:
-    """``given`` holds the arrays that ``v`` offers beside the program's own ``columns``.
+    """A block's state: the program's ``columns``, and the other arrays that ``v`` is ``given``.
 
     ``senders`` is None while all vertices send.
     ``origins`` says which columns hold positions and which ids, where they could be confused.

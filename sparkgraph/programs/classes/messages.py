@@ -72,7 +72,7 @@ class Outbox:
             sent.clear()
 
     def batches(self, combiner: Combiner | None) -> dict[int, MessageBatch]:
-        """By block. One that gets no message has no batch."""
+        """The message batch for each block that gets any, by the block's number."""
         self.collect()
         block, mutable = self._block, self._context.mutable
         batches = {number: MessageBatch(mutable, [part]) for number, part in self._resolve_ids()}

@@ -58,7 +58,7 @@ class Arithmetic:
         return sent.to, self._as_arrow(sent, texts)
 
     def combine(self, parts: Sequence[tuple[Array, pa.Array]], size: int) -> tuple[Array, pa.Array]:
-        """One such pair of several, whose receivers are numbered below ``size``."""
+        """Merge several results of :meth:`send`, whose receivers are numbered below ``size``."""
         if len(parts) == 1:
             return parts[0]
         to, values = zip(*parts, strict=True)
@@ -105,7 +105,7 @@ class Arithmetic:
         return along_edges.follow(ufunc, edges, sent, _BATCH_EDGES, on_edges, repeats)
 
     def _require_no_overflow(self, route: Route, edges: Adjacency, numbers: Array) -> None:
-        """Whether an integer then wraps or fails depends on ANSI mode, and is left to Spark."""
+        """Leave it to Spark if an integer may overflow: ANSI mode decides what happens then."""
         if not (pa.types.is_integer(self.kind) and len(numbers)):
             return
         extremes = [int(numbers.min()), int(numbers.max())]

@@ -61,7 +61,7 @@ class Blocks:
         routes: Sequence[Route],
         columns: int,
     ) -> None:
-        """``view`` gets the edge columns of the ``routes``. A row has about so many ``columns``."""
+        """Build the blocks of ``view`` with the ``routes``' edge columns, for rows of ``columns``."""
         work = Demands()
         work.view = replace(view, edge_columns=tuple({r.column: None for r in routes if r.column}))
         work.spreads_hubs, work.passes = True, _PASSES
@@ -170,10 +170,11 @@ def try_blocks(work: Callable[[], Made]) -> Made | None:
 
 @contextmanager
 def leaving_failures_to_joins() -> Iterator[None]:
-    """Blocks evaluate a part even for edges that carry nothing, so only joins may fail a run.
+    """A context that turns a failed task into ``NeedsJoins``.
 
-    Joins also do without Python, which the executors may lack.
-    A loss, a lack of memory and a cancelled job are no failure of the program.
+    Blocks evaluate a part even for edges that carry nothing, so only joins may fail a run. Joins
+    also do without Python, which the executors may lack. A loss, a lack of memory and a cancelled
+    job are raised as they are.
     """
     try:
         yield

@@ -53,7 +53,7 @@ class Choice:
 
 
 def choose(inputs: Inputs, plan: RowPlan) -> Choice:
-    """It reads the graph, for its size, only if the program would suit blocks."""
+    """Decide how a program runs. It reads the graph only if the program would suit blocks."""
     try:
         separation = _separation(inputs, plan)
         describe("reading the graph")

@@ -33,7 +33,7 @@ _DIRECTIONS = {"src": "out", "dst": "in"}
 
 @dataclass
 class Rounds:
-    """What ``FrameStore.propagation`` gives. ``sends`` has each message, after its sender."""
+    """The function that ``FrameStore.propagation`` gives. ``sends`` pairs sender and message."""
 
     store: Store
     settings: Settings
@@ -63,7 +63,7 @@ class Rounds:
         return self._round(blocks, vertices, [f"{_DEGREES[end]} > 0" for end, _ in self.sends])
 
     def _round(self, blocks: Blocks, vertices: DataFrame, sending: Sequence[str]) -> DataFrame:
-        """Its columns get other names meanwhile, since one may be named as an end is."""
+        """Send one round. Columns are renamed meanwhile, since one may be called ``src``."""
         own = _own(vertices)
         riding = {name: f"sparkgraph_{n}" for n, name in enumerate(own)}
         senders = vertices.selectExpr(

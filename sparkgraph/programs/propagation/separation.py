@@ -62,7 +62,10 @@ class Separation:
         senders: DataFrame,
         edges: DataFrame,
     ) -> Separation:
-        """``combine`` aggregates the column ``name``. Only the frames' schemas count."""
+        """Split each message, or raise ``NeedsJoins``. Only the frames' schemas are read.
+
+        ``combine`` is an aggregate of the column ``name``.
+        """
         spark = senders.sparkSession
         numbers = blank(spark, T.StructType().add(name, T.DoubleType()))
         same = (n for n, each in _COMBINERS.items() if are_same(numbers, combine, each(name)))

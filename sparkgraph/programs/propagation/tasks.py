@@ -58,7 +58,7 @@ class Propagation:
     layout: Layout
 
     def to_blocks(self, batches: Batches) -> Iterator[Record]:
-        """Each block gets its own rows, and all get those of the hubs."""
+        """Send each row to the block of its id, and the hubs' rows to every block."""
         task, blocks = TaskContext.get(), range(self.partitioner.blocks)
         assert task is not None
         if not task.partitionId():

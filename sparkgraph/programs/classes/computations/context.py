@@ -115,7 +115,10 @@ class DriverContext:
 
 @dataclass(slots=True)
 class Context(BlockContext):
-    """``loaded`` has the edges of the vertices that are running. ``read`` caches shared values."""
+    """A block's superstep as a computation's methods see it.
+
+    ``loaded`` has the edges of the vertices that are running. ``read`` caches shared values.
+    """
 
     globals: Globals
     conf: Mapping[str, Any]

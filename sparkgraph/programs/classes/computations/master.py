@@ -131,7 +131,7 @@ class MasterCompute(Participant):
         return True
 
     def register_persistent_aggregator(self, name: str, aggregator: Any) -> bool:
-        """Likewise, for an aggregator that goes on from its value in each superstep."""
+        """Add an aggregator that keeps its value between supersteps. False if the name has one."""
         if is_new := self.register_aggregator(name, aggregator):
             self._sparkgraph.persistent.add(name)
         return is_new

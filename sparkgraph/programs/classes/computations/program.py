@@ -169,7 +169,7 @@ class Run:
         zero: Any,
         rows: ResultRows | None = None,
     ) -> ComputeKernel:
-        """``zero`` is the default value, unless the program has one."""
+        """The kernel for this run. A created vertex gets ``zero``, or the program's default."""
         program = self._program
         default = zero if program.default_value is None else program.default_value
         options = program.create_on_message, program.edge_value is not None

@@ -113,7 +113,7 @@ class _ByRecipient(Combiner):
 
 
 def as_combiner(given: Any) -> Combiner | None:
-    """For a MessageCombiner, an aggregator such as ``Sum()``, or a function of two messages."""
+    """Make a combiner of a MessageCombiner, an aggregator, or a function of two messages."""
     made = _instance("The combiner", given)
     if isinstance(made, MessageCombiner):
         return _ByRecipient(made.combine, made)
@@ -141,7 +141,7 @@ class Reducer(Aggregator):
 
 
 def _reduced(function: Callable[[Any, Any], Any], so_far: Any, value: Any) -> Any:
-    """None would pass for "no contribution yet", and so lose those that came before."""
+    """Call a user's reduce function, and refuse None, which would lose all earlier values."""
     if (reduced := function(so_far, value)) is None:
         name = getattr(function, "__qualname__", function)
         raise ProgramError(f"{name} returned nothing. Return the reduced value.")
@@ -149,7 +149,7 @@ def _reduced(function: Callable[[Any, Any], Any], so_far: Any, value: Any) -> An
 
 
 def as_aggregator(name: str, given: Any) -> Aggregator:
-    """For an aggregator, a ReduceOperation, the class of either, or a function of two values."""
+    """Make an aggregator of a ReduceOperation, of a class, or of a function of two values."""
     made = _instance(repr(name), given)
     if isinstance(made, ReduceOperation):
         return Reducer(made)
