@@ -93,6 +93,6 @@ class GraphFrame(Traversals, Ranking, Communities, Measures):
 class RandomWalkEmbeddings:
     def __init__(self, graph: GraphFrame) -> None:
         raise NotImplementedError(
-            "sparkgraph has no embeddings by random walks. Train pyspark.ml.feature.Word2Vec on "
-            "the vertices of sparkgraph.paths, or keep GraphFrames and its jar for this step."
+            "The drop-in has no RandomWalkEmbeddings. Train pyspark.ml.feature.Word2Vec on the "
+            "result of sparkgraph.random_walks, or use sparkgraph.fast_rp."
         )

@@ -65,7 +65,7 @@ def deliver(
         pickled = freeze((kernel, rules), "The program")
         try:
             attempt = partial(_attempt, inputs, plan, kernel, rules, pickled, checkpoints, keep)
-            return checkpoints.persevere(attempt)
+            return checkpoints.with_recovery(attempt)
         except WiderThanPlanned as wider:
             [kernel.mirror_bytes] = wider.args
             plan = BlockPlan.of(inputs, kernel)
@@ -115,8 +115,8 @@ def _build(inputs: Inputs, plan: BlockPlan) -> tuple[OnSpark, Layout]:
             exchange: OnSpark = ByReference(store, blocks, blocks)
         else:
             stays = not store.is_shared and store.can_cache
-            home = Residence(store, blocks, tasks) if stays else None
-            exchange = Shuffle(store, blocks, tasks, residence=home)
+            residence = Residence(store, blocks, tasks) if stays else None
+            exchange = Shuffle(store, blocks, tasks, residence=residence)
         return exchange, build_blocks(exchange, plan.builder, plan.chunks, plan.first_chunk)
 
 

@@ -26,7 +26,7 @@ from sparkgraph.session.workers import in_python
 log = logging.getLogger("sparkgraph")
 
 #: After so many stages in a row that missed over this share of the blocks, blocks are joined in.
-PATIENCE, FREQUENT = 3, 0.1
+MAX_MISSING_STAGES, MISSED_SHARE = 3, 0.1
 #: Each join multiplies Spark's estimate of the records' size, so every so often it is measured.
 MEASURE_EVERY = 64
 #: How long closing a graph waits for its copies to be removed, on a cluster that may be busy.
@@ -43,7 +43,7 @@ class Residence:
 
     def __init__(self, store: Store, blocks: int, tasks: int) -> None:
         self.copies, self.placed = LocalCopies(uuid.uuid4().hex), set(BUILT)
-        self.strikes, self._strayed = 0, False
+        self.missing_stages, self._has_missed = 0, False
         # A partition's keys come from one task. Else all would prefer the host that made the most.
         keys = (_KEYS_TRIED + 1) * blocks
         frame = store.spark.range(0, tasks * keys, 1, tasks).where(
@@ -63,9 +63,9 @@ class Residence:
 
     def note(self, missed: int, blocks: int) -> None:
         """Count a stage in which ``missed`` of the blocks had no local copy."""
-        self.strikes = self.strikes + 1 if missed > FREQUENT * blocks else 0
+        self.missing_stages = self.missing_stages + 1 if missed > MISSED_SHARE * blocks else 0
         if missed:
-            self._strayed = True
+            self._has_missed = True
             log.info("Sending %d of %d blocks again: no local copy was found", missed, blocks)
 
     def _remove_copies(self) -> None:
@@ -73,7 +73,7 @@ class Residence:
             with suppress(Exception):  # They also go with their executor, or to make room.
                 spark, frame = self.anchors.sparkSession, self.anchors
                 jvm.describe_jobs(spark, "sparkgraph close: removing local copies of blocks")
-                if self._strayed:  # No call reaches every executor, but so many tasks should.
+                if self._has_missed:  # No call reaches every executor, but so many tasks should.
                     tasks = 4 * jvm.task_slots(spark)
                     frame = frame.union(spark.range(0, tasks, 1, tasks).selectExpr("int(id)"))
                 in_python(frame, self.copies.remove, "key int").collect()
@@ -102,21 +102,21 @@ class Shuffle(OnSpark):
     def run(
         self, work: Work, given: Records, needs: Sequence[Kind] = (), final: bool = False
     ) -> Output:
-        home = self.residence
-        if home is None or home.strikes >= PATIENCE:
+        residence = self.residence
+        if residence is None or residence.missing_stages >= MAX_MISSING_STAGES:
             source = self._with(given, needs).source(self.store.spark, self.tasks, regroup=True)
             return self._complete(self._stage(source, partial(each_block, work), final))
         self._joins += 1
         measured = final or self._joins % MEASURE_EVERY == 0
-        task = partial(each_block, partial(home.copies.around, work, needs))
-        unplaced = [kind for kind in needs if kind not in home.placed]
-        output = self._stage(home.join(self._with(given, unplaced)), task, measured)
-        home.placed.update(unplaced)
+        task = partial(each_block, partial(residence.copies.around, work, needs))
+        unplaced = [kind for kind in needs if kind not in residence.placed]
+        output = self._stage(residence.join(self._with(given, unplaced)), task, measured)
+        residence.placed.update(unplaced)
         missed = [each.block for each in output.collected if each.kind == Kind.MISS]
-        home.note(len(missed), self.blocks)
+        residence.note(len(missed), self.blocks)
         if missed:
             again = self._with(given, needs).select(block=missed)
-            rest = self._stage(home.join(again), task, measured)
+            rest = self._stage(residence.join(again), task, measured)
             output.records += rest.records
             output.collected = sorted(output.collected + rest.collected, key=lambda r: r.sender)
             output.releases += rest.releases

@@ -63,7 +63,7 @@ def run(
         describe("making the result")
         return progress, steps.finish()
 
-    progress, vertices = checkpoints.persevere(attempt)
+    progress, vertices = checkpoints.with_recovery(attempt)
     return progress.result(vertices, rules)
 
 

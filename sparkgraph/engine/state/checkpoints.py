@@ -74,7 +74,7 @@ class Checkpoints:
     """A run's checkpoints. This class saves none; its subclass saves them in a directory."""
 
     #: How many seconds to work before the next one.
-    patience = math.inf
+    interval = math.inf
     latest: Saved | None = None
 
     def __init__(self, store: Store) -> None:
@@ -92,7 +92,7 @@ class Checkpoints:
         identity = fingerprints.of_value((graph(), settings.blocks, program, readers))
         return _Directory(*storage.locate(store.spark, settings.checkpoint), identity, store)
 
-    def persevere(self, attempt: Callable[[Store], T]) -> T:
+    def with_recovery(self, attempt: Callable[[Store], T]) -> T:
         """Give ``attempt`` a store of its own, to run from :attr:`latest` to the result."""
         with self._store.scope() as store:
             return attempt(store)
@@ -104,7 +104,7 @@ class Checkpoints:
         else:
             progress = self.latest.progress
             steps.resume(self.latest)
-        while not loop.iterate(steps, rules, progress, self.patience).done:
+        while not loop.iterate(steps, rules, progress, self.interval).done:
             self.save(progress, *steps.save())
         return progress
 
@@ -117,7 +117,7 @@ class _Directory(Checkpoints):
         super().__init__(store)
         self._files, self._identity, self._saves = files, identity, 0
         ours = f"{_PREFIX}{_own_code()}-"
-        self._path, self.patience = paths.join(root, ours + identity[:32]), 0.0
+        self._path, self.interval = paths.join(root, ours + identity[:32]), 0.0
         for name in files.names(root):
             if name.startswith(_PREFIX) and not name.startswith(ours):
                 log.warning(
@@ -129,7 +129,7 @@ class _Directory(Checkpoints):
         if files.exists(self._path) and files.permissions(self._path) not in (None, PRIVATE):
             files.delete(self._path)
 
-    def persevere(self, attempt: Callable[[Store], T]) -> T:
+    def with_recovery(self, attempt: Callable[[Store], T]) -> T:
         """Repeat ``attempt`` from the last checkpoint after a loss, while the graph is stored.
 
         After a second loss with no checkpoint between, the whole operation starts again.
@@ -205,5 +205,5 @@ class _Directory(Checkpoints):
         files.write(paths.join(folder, "record.json"), json.dumps(record).encode())
         for older in set(files.names(self._path)) - {name}:
             files.delete(paths.join(self._path, older))
-        self.patience = WORK_PER_SAVE * (time.monotonic() - started)
+        self.interval = WORK_PER_SAVE * (time.monotonic() - started)
         self._saves += 1

@@ -77,7 +77,7 @@ def operation(function: Callable[P, T]) -> Callable[P, T]:
         factor = memory.block_factor.set(1)
         try:
             with _activity(function.__name__, given), spilling():
-                return _persevere(functools.partial(function, *arguments, **options), given)
+                return _with_restarts(functools.partial(function, *arguments, **options), given)
         finally:
             memory.block_factor.reset(factor)
             _running.reset(token)
@@ -107,7 +107,7 @@ def _activity(name: str, given: list[Any]) -> Any:
     return activity(sessions[0][0], name, sessions[0][1]) if sessions else nullcontext()
 
 
-def _persevere(attempt: Callable[[], T], given: list[Any]) -> T:
+def _with_restarts(attempt: Callable[[], T], given: list[Any]) -> T:
     """Call ``attempt`` until it succeeds, closing the graphs among ``given`` after a failure."""
     graphs = [each for each in given if isinstance(each, Reopenable)]
     settings = [each.settings for each in graphs] + [s for s in given if isinstance(s, Settings)]

@@ -38,7 +38,7 @@ class Messages:
         active = F.col("src")[ACTIVE]
         self._active = (active | F.col("dst")[ACTIVE] if reads_dst else active) if skips else None
         self._sends = sends
-        self._mail: DataFrame | None = None
+        self._last_kept: DataFrame | None = None
         if self._active is not None:
             sends = [(end, F.when(self._active, message)) for end, message in sends]
         to_src, to_dst = ([each for to, each in sends if to == end] for end in ("src", "dst"))
@@ -63,8 +63,8 @@ class Messages:
     def _stored_edges(self) -> DataFrame:
         return self._store.keep(self._edges)
 
-    def _keep(self, mail: DataFrame) -> DataFrame:
-        self._mail = kept = self._store.keep(mail, replacing=self._mail)
+    def _keep(self, messages: DataFrame) -> DataFrame:
+        self._last_kept = kept = self._store.keep(messages, replacing=self._last_kept)
         return kept
 
     def _sent(self, rows: DataFrame, edges: DataFrame) -> DataFrame:

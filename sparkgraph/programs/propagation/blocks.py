@@ -93,9 +93,9 @@ class Blocks:
 
         ``sending`` says for each message, in SQL, which rows send it.
         """
-        riding = [name for name in names if senders.schema[name].dataType != T.NullType()]
+        carried = [name for name in names if senders.schema[name].dataType != T.NullType()]
         if (key := (senders.schema.simpleString(), *names, *sending)) not in self._rounds:
-            self._rounds[key] = self._prepare(senders, riding, sending)
+            self._rounds[key] = self._prepare(senders, carried, sending)
         exchange, (columns, work, schema) = self._exchange, self._rounds[key]
         sent = exchange.send(tasks.forward, _Rows(senders.select(columns), work))
         try:
@@ -104,21 +104,23 @@ class Blocks:
             sent.release()
         records = output.records.select(kind=[Kind.RESULT, Kind.MESSAGES])
         rows = records.source(self._spark, exchange.tasks, regroup=True).map(work.to_rows, schema)
-        made = dict(zip([*riding, LEAVING, ENTERING, message], schema.names, strict=True))
+        made = dict(zip([*carried, LEAVING, ENTERING, message], schema.names, strict=True))
         named = [
             f"{made.get(n, 'NULL')} AS {quoted(n)}" for n in (*names, LEAVING, ENTERING, message)
         ]
         return rows.selectExpr(*named)
 
-    def _prepare(self, senders: DataFrame, riding: Sequence[str], sending: Sequence[str]) -> _Round:
+    def _prepare(
+        self, senders: DataFrame, carried: Sequence[str], sending: Sequence[str]
+    ) -> _Round:
         separation = self._separation
         kind = arrow_type(separation.message_type(senders))
         parts = [
             F.when(F.expr(s), p.sender) for p, s in zip(separation.parts, sending, strict=True)
         ]
-        columns = [each.alias(f"c{n}") for n, each in enumerate([*map(column, riding), *parts])]
+        columns = [each.alias(f"c{n}") for n, each in enumerate([*map(column, carried), *parts])]
         given = _numbered([each.dataType for each in senders.select(columns).schema])
-        require_plain(own := T.StructType(given.fields[: len(riding)]))
+        require_plain(own := T.StructType(given.fields[: len(carried)]))
         arithmetic = Arithmetic(kind, separation.combiner, self._layout.edge_count * len(parts))
         work = tasks.Propagation(
             pa.schema(arrow_type(given)), self._routes, arithmetic, self._partitioner, self._layout

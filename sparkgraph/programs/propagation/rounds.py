@@ -65,15 +65,15 @@ class Rounds:
     def _round(self, blocks: Blocks, vertices: DataFrame, sending: Sequence[str]) -> DataFrame:
         """Send one round. Columns are renamed meanwhile, since one may be called ``src``."""
         own = _own(vertices)
-        riding = {name: f"sparkgraph_{n}" for n, name in enumerate(own)}
+        carried = {name: f"sparkgraph_{n}" for n, name in enumerate(own)}
         senders = vertices.selectExpr(
-            *(f"{quoted(name)} AS {riding[name]}" for name in own),
+            *(f"{quoted(name)} AS {carried[name]}" for name in own),
             *(name for name in vertices.columns if name not in own),
             *(_whole(vertices, end) for end in sorted({end for end, _ in self.sends})),
         )
-        names = [riding[name] for name in sorted(own, key=lambda name: name.lower() != "id")]
+        names = [carried[name] for name in sorted(own, key=lambda name: name.lower() != "id")]
         return blocks.with_messages(senders, names, sending, self.message).selectExpr(
-            *(f"{riding[name]} AS {quoted(name)}" for name in own),
+            *(f"{carried[name]} AS {quoted(name)}" for name in own),
             *(LEAVING, ENTERING, quoted(self.message)),
         )
 

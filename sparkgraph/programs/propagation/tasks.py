@@ -98,10 +98,10 @@ class Propagation:
                 yield Record(
                     owner, Kind.MESSAGES, number, (within, pa.concat_arrays([values[part]]))
                 )
-        riding = rows.select(range(len(self.schema) - len(self.routes)))
+        carried = rows.select(range(len(self.schema) - len(self.routes)))
         # The last entry of each is for the ids that the block does not have.
         degrees = [narrow(np.append(d, 0)[indices]) for d in (block.out_degree, block.in_degree)]
-        yield Record(number, Kind.RESULT, number, (riding, indices.astype(np.int32), degrees))
+        yield Record(number, Kind.RESULT, number, (carried, indices.astype(np.int32), degrees))
         yield Record(number, Kind.REPORT, number)
 
     def to_rows(self, given: Iterator[Record]) -> Iterator[pa.RecordBatch]:

@@ -127,7 +127,7 @@ def test_a_lost_local_block_is_noticed_and_sent_again(spark, inputs, caplog):
 
 
 def test_where_misses_are_frequent_blocks_are_joined_in(spark, inputs, monkeypatch):
-    monkeypatch.setattr(resident, "PATIENCE", 2)
+    monkeypatch.setattr(resident, "MAX_MISSING_STAGES", 2)
     [folder] = (each / f"sparkgraph-blocks-{os.getuid()}" for each in local_directories(spark))
     folder.mkdir(exist_ok=True)
     folder.chmod(0o755)

@@ -125,7 +125,7 @@ def test_another_or_a_damaged_checkpoint_is_not_used(spark, tmp_path, kill_after
         found = checkpoints.Checkpoints.open(
             inputs.store, graph.settings, lambda: inputs.fingerprint((), ()), (run, rules)
         )
-        return found.persevere(lambda store: bool(found.latest))
+        return found.with_recovery(lambda store: bool(found.latest))
 
     with path(spark, 3, checkpoint=copy) as same, path(spark, 4, checkpoint=copy) as other:
         assert is_used(same)
