@@ -47,7 +47,7 @@ class Adjacency:
         return np.asarray(self.first[vertices + 1] - self.first[vertices])
 
     def rows(self, vertices: Array, counts: Array) -> Array | slice:
-        """Select the edges of ascending vertices: by a slice if they are adjacent, else by index."""
+        """Select the edges of ascending vertices: by a slice if adjacent, else by their indices."""
         if not len(vertices):
             return slice(0, 0)
         begin, end = self.first[vertices[0]], self.first[vertices[-1] + 1]

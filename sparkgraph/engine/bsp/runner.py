@@ -52,7 +52,7 @@ def complete(inputs: Inputs, kernel: Kernel, rules: Rules) -> tuple[Progress, Da
 def deliver(
     inputs: Inputs, kernel: Kernel, rules: Rules, keep: Callable[[Finished, Store, int], T]
 ) -> tuple[Progress, T]:
-    """Run a kernel to its end, and hand ``keep`` the blocks' tables, the store and the task count."""
+    """Run a kernel to its end. ``keep`` gets the blocks' tables, the store and the task count."""
     freeze((kernel, rules), "The program")  # It should fail before the graph is read.
     view = kernel.view
     describe("reading the graph")

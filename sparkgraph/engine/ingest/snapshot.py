@@ -79,7 +79,7 @@ class Snapshot:
         return narrow
 
     def refilled(self, source: Source, batches: ToBatches) -> Snapshot:
-        """A snapshot of the same columns that holds a run's result, read without Spark's rows."""
+        """A snapshot of the same columns that holds a run's result, which skips Spark's rows."""
         other, read = copy.copy(self), source.read
         other._rows = other.stored = None
         other._chunks = self._reader().from_tasks(source.frame, lambda given: batches(read(given)))

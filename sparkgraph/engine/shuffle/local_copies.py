@@ -39,7 +39,7 @@ class LocalCopies:
     def around(
         self, work: Work, needs: Sequence[Kind], block: int, inbox: Inbox
     ) -> Iterator[Record]:
-        """Call ``work`` with the block's copies added to its inbox, or report that one is missing."""
+        """Call ``work`` with the block's copies in its inbox, or report that one is missing."""
         for kind in needs:
             if kind in inbox:
                 self._save(block, kind, inbox[kind])

@@ -61,7 +61,7 @@ class Blocks:
         routes: Sequence[Route],
         columns: int,
     ) -> None:
-        """Build the blocks of ``view`` with the ``routes``' edge columns, for rows of ``columns``."""
+        """Build blocks with the ``routes``' edge columns. A row has about so many ``columns``."""
         work = Demands()
         work.view = replace(view, edge_columns=tuple({r.column: None for r in routes if r.column}))
         work.spreads_hubs, work.passes = True, _PASSES
