@@ -70,7 +70,7 @@ class Snapshot:
         return cls(lambda: frame, frame.schema, keys, store)
 
     def narrowed(self, schema: T.StructType) -> Snapshot:
-        """A snapshot that shares this one's rows, and has only the leading columns of ``schema``."""
+        """A snapshot that shares this one's rows, with only the leading columns, ``schema``."""
         narrow = Snapshot(self._source, schema, self.keys, self._store, (), self._task_bytes)
         narrow._chunks = self._packed()
         if self._rows is not None:
