@@ -13,7 +13,7 @@ from pyspark.sql import functions as F
 from scipy import sparse
 
 import sparkgraph as sg
-from sparkgraph.algorithms.features import averaging, fast_rp
+from sparkgraph.algorithms.features import averaging, projection
 from sparkgraph.algorithms.features.random_vectors import keys_of, random_vectors
 from tests.algorithms.conftest import random_cases
 from tests.algorithms.test_centrality import Interrupted
@@ -46,8 +46,8 @@ def expected(twin, dimensions, factors, strength=0, weight=None, seed=0):
 def test_against_scipy(monkeypatch, weight):
     for name, value in ("RUN_EDGES", 2), ("BATCH_EDGES", 100):
         monkeypatch.setattr(averaging, name, value)
-    monkeypatch.setattr(fast_rp, "CHUNK_FLOATS", 200)
-    monkeypatch.setattr(fast_rp, "WIDTH", 8)
+    monkeypatch.setattr(projection, "CHUNK_FLOATS", 200)
+    monkeypatch.setattr(projection, "WIDTH", 8)
     for seed, (graph, twin) in enumerate(random_cases(14)):
         factors, strength = ([0, 0, 1, 1], 0) if seed % 3 else ([0.5, -1, 0, 2, 0], -0.7)
         options = {"self_influence": factors[0], "iteration_weights": factors[1:], "seed": seed}

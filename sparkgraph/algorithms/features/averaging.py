@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
-
 import numpy as np
 from scipy import sparse
 
-from sparkgraph.algorithms import neighbors
+from sparkgraph.algorithms.tallies import Links
 from sparkgraph.programs.operators import Subgraph, local
 from sparkgraph.values import threads
 from sparkgraph.values.arrays import Array, batches, by_row, offsets, ranges
@@ -18,19 +16,10 @@ RUN_EDGES = 1 << 10
 BATCH_EDGES, VERTEX_EDGES = 1 << 18, 8
 
 
-class Links(NamedTuple):
-    """Edges in CSR form. Without ``weights`` each counts 1."""
-
-    first: Array
-    targets: Array
-    weights: Array | None
-
-
 @local
 def links_of(block: Subgraph) -> Links:
     """A block's edges, by local index."""
-    edges = block.edges
-    return Links(edges.first, edges.targets, neighbors.weights_of(edges) if edges.columns else None)
+    return Links.in_block(block)
 
 
 @local
