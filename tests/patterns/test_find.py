@@ -97,6 +97,11 @@ def test_any_column_names_and_types(spark):
     assert sg.patterns.find(vertices, edges, "(a)-[e]->(b); !(b)-[]->(a)").count() == 2
 
 
+def test_a_negation_keeps_edges_whose_maps_differ_by_a_microsecond(spark):
+    edges = spark.range(2).selectExpr("0L src", "1L dst", "map('at', timestamp_micros(id)) AS m")
+    assert sg.patterns.find(spark.range(2), edges, "(a)-[e]->(b); !(b)-[]->(a)").count() == 2
+
+
 def test_where_graphframes_goes_wrong(spark):
     with sg.testing.graph(spark, [(1, 2), (2, 3), (1, 3), (4, 1), (3, 4)]) as graph:
         shortcuts = graph.find("!(a)-[*2]->(b); (a)-[]->(b)").select("a.id", "b.id")

@@ -325,3 +325,11 @@ def test_the_drop_in_gives_the_same_on_blocks(spark, monkeypatch, to_src):
         found = pregel(graph, to_src)
     assert (found.dtypes, sorted(found.collect())) == (expected.dtypes, sorted(expected.collect()))
     assert len(carried) == 4
+
+
+def test_the_drop_in_runs_on_many_vertices_without_edges(spark):
+    vertices = spark.range(rounds.FEW_VERTICES + 1)
+    graph = GraphFrame(vertices, vertices.selectExpr("id AS src", "id AS dst").limit(0))
+    program = graph.pregel.setMaxIter(1).sendMsgToDst(Pregel.src("x")).aggMsgs(F.max(Pregel.msg()))
+    found = program.withVertexColumn("x", "1", F.coalesce(Pregel.msg(), F.lit(2))).run()
+    assert [row.x for row in found.collect()] == [2] * (rounds.FEW_VERTICES + 1)
