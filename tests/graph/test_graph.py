@@ -145,7 +145,9 @@ def test_graphs_with_nothing_in_them(spark, blocks):
             sg.breadth_first_search(empty, 1)
 
 
+@pytest.mark.connect
 def test_columns_that_python_cannot_take_stay_in_the_jvm(spark):
+    """PySpark cannot collect a year-month interval, so no step of a graph may try to."""
     edges = spark.sql("SELECT 1 src, 2 dst, INTERVAL 3 MONTH age, NULL nothing, array(1) tags")
     with sg.Graph.from_edges(edges) as graph:
         assert by_id(sg.connected_components(graph)) == {1: 1, 2: 1}
