@@ -5,11 +5,10 @@ import numpy as np
 import pytest
 
 import sparkgraph as sg
-from tests.algorithms.conftest import without_block_joins
 from tests.graphs import LocalGraph, by_id, random_graph
 
 
-@without_block_joins
+@pytest.mark.parametrize("blocks", [1, 2, 7])
 @pytest.mark.parametrize(
     ("edges", "expected"),
     [
@@ -17,10 +16,11 @@ from tests.graphs import LocalGraph, by_id, random_graph
         ("sa ab ba", {"s": 0.05, "a": 0.486486, "b": 0.463514}),
         ("ab ab ac ba ca", {"a": 0.486486, "b": 0.325676, "c": 0.187838}),
     ],
-    ids=["sinks", "no mail", "parallel edges"],
+    ids=["sinks", "no messages", "parallel edges"],
 )
-def test_known_ranks(make_graph, edges, expected):
-    assert by_id(sg.pagerank(make_graph(edges.split()))) == pytest.approx(expected, rel=1e-3)
+def test_known_ranks(blocks, edges, expected):
+    graph = LocalGraph(edges.split(), blocks=blocks)
+    assert by_id(sg.pagerank(graph)) == pytest.approx(expected, rel=1e-3)
 
 
 @pytest.mark.connect

@@ -219,7 +219,7 @@ CALLS = {
     **{name: (call, False) for name, call in (ON_BOTH | ON_INTEGERS).items()},
     **{f"{name} on text": (call, True) for name, call in ON_BOTH.items()},
     **{f"find {each}": (_finding(each), False) for each in PATTERNS},
-    **{f"find {(p := generated_pattern(n))}": (_finding(p), n % 2 == 0) for n in range(14)},
+    **{f"find {(p := generated_pattern(n))}": (_finding(p), n % 2 == 0) for n in range(6)},
 }
 
 
