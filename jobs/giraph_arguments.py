@@ -8,6 +8,7 @@ from typing import Any
 from sparkgraph.adapters.giraph_keys import EXAMPLES_PACKAGE, is_named
 from sparkgraph.jobs.algorithms import ALGORITHMS
 from sparkgraph.jobs.parser import Once, Parser, assignment
+from sparkgraph.jobs.shared_arguments import add_mode
 
 RUNNER = "org.apache.giraph.GiraphRunner"
 EXAMPLES = (
@@ -105,6 +106,8 @@ def parse(words: list[str]) -> argparse.Namespace:
     for flag, partners in _NEEDS.items():
         if getattr(options, flag) is not None and not any(getattr(options, p) for p in partners):
             parser.error(f"-{flag} needs -{' or -'.join(partners)}")
+    if options.mode and not (options.vof or options.eof):
+        parser.error("--mode needs -vof or -eof")
     if options.w is not None and options.w < 1:
         parser.error(f"-w must be at least 1, not {options.w}")
     return options
@@ -135,6 +138,7 @@ def _parser() -> Parser:
     parser.add_argument("-ca", "--customArguments", metavar="K=V,...", type=_assignments, **pairs)
     one = "one key, whose value may hold commas"
     parser.add_argument("-D", metavar="K=V", type=lambda t: [assignment(t)], help=one, **pairs)
+    add_mode(parser.add_argument)
     add("q", "quiet", action="store_true", help="report only warnings and errors")
     add("la", "listAlgorithms", action="store_true", help="list the computations")
     for short, (long, _) in REFUSED.items():

@@ -59,7 +59,8 @@ def plan(options: Namespace) -> Job:
     conf.require_all_read()
     report = (lambda _: None) if options.q else say
     loader = Loader(vertices, edges, work.default, work.columns, create_sources, settings, report)
-    return Job(loader.read, work.run, Delivery(outputs, path, report=report))
+    delivery = Delivery(outputs, path, mode=options.mode or "error", report=report)
+    return Job(loader.read, work.run, delivery)
 
 
 def _configuration(options: Namespace, example: Example | None) -> Tracked:

@@ -48,7 +48,7 @@ def explain(error: Exception, *, flags: bool) -> list[str]:
     if flags and keywords and "command line" not in text:
         terms = [f"{key}= is {_FLAGS.get(key, f'--set {key}=VALUE')}" for key in keywords]
         notes.append(f"On the command line, {'; '.join(terms)}.")
-    elif flags and "set the mode to overwrite" in text:
+    elif "set the mode to overwrite" in text:
         notes.append("To replace it, add --mode overwrite.")
     # The lines that point at a place in a pattern are the only ones that are the error's own.
     lines = text.split("\n") if text.endswith("^") else [text]

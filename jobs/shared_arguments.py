@@ -34,6 +34,10 @@ def add_output(command: Parser) -> None:
     add_format(add, "output")
     by = "put the rows into a directory for each value of these columns"
     add("--partition-by", help=by, **several("COLUMN"))
+    add_mode(add)
+
+
+def add_mode(add: Any) -> None:
     modes = ("error", "overwrite", "append", "ignore")
     add("--mode", choices=modes, help="what to do if the output exists (default: error)")
 
