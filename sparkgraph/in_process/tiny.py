@@ -8,7 +8,6 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import pyarrow as pa
-from pyspark.sql.pandas.types import from_arrow_schema
 
 from sparkgraph.engine import loop
 from sparkgraph.engine.blocks.builder import Builder
@@ -22,7 +21,7 @@ from sparkgraph.engine.ingest.packing import records_of
 from sparkgraph.engine.shuffle.exchange import Exchange, InProcess
 from sparkgraph.errors import ArgumentError
 from sparkgraph.programs.base import Shape
-from sparkgraph.values.conversion import MISFIT, to_python
+from sparkgraph.values.conversion import MISFIT, spark_schema, to_python
 
 
 def iterate(
@@ -78,9 +77,7 @@ class Tiny:
         return to_python(self.vertices["id"].combine_chunks())
 
     def shape(self, directed: bool) -> Shape:
-        return Shape(
-            from_arrow_schema(self.vertices.schema), from_arrow_schema(self.edges.schema), directed
-        )
+        return Shape(spark_schema(self.vertices.schema), spark_schema(self.edges.schema), directed)
 
     def supersteps(
         self,

@@ -6,10 +6,9 @@ import weakref
 
 import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession
-from pyspark.sql.pandas.types import from_arrow_schema
 
 from sparkgraph.session.activity import require_running
-from sparkgraph.values.conversion import to_python
+from sparkgraph.values.conversion import spark_schema, to_python
 
 _arrow_tables: weakref.WeakKeyDictionary[SparkSession, bool] = weakref.WeakKeyDictionary()
 
@@ -18,9 +17,9 @@ def local_frame(spark: SparkSession, table: pa.Table) -> DataFrame:
     """A small table as a frame. Where the client takes Arrow tables, no Python worker reads it."""
     require_running(spark)
     if has_arrow_tables(spark):  # Spark Connect takes no types from an empty one.
-        return spark.createDataFrame(table, None if len(table) else from_arrow_schema(table.schema))
+        return spark.createDataFrame(table, None if len(table) else spark_schema(table.schema))
     rows = zip(*(to_python(each.combine_chunks()) for each in table.columns), strict=True)
-    return spark.createDataFrame(list(rows), from_arrow_schema(table.schema)).coalesce(1)
+    return spark.createDataFrame(list(rows), spark_schema(table.schema)).coalesce(1)
 
 
 def has_arrow_tables(spark: SparkSession) -> bool:

@@ -13,7 +13,7 @@ import pyarrow as pa
 from pyspark.sql import Column, Row
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
-from pyspark.sql.pandas.types import to_arrow_type
+from pyspark.sql.pandas.types import from_arrow_schema, to_arrow_type
 
 from sparkgraph.values.arrays import Array
 
@@ -97,6 +97,11 @@ def arrow_type(kind: T.DataType) -> pa.DataType:
     return pa.timestamp("us", "UTC") if kind == T.TimestampType() else to_arrow_type(kind)
 
 
+def spark_schema(schema: pa.Schema) -> T.StructType:
+    """The schema in Spark's types. Times without a zone stay so, on every Spark version."""
+    return from_arrow_schema(schema, prefer_timestamp_ntz=True)
+
+
 def to_python(array: pa.Array) -> list[Any]:
     """The values as PySpark would give them: a struct is a Row, and a map is a dict."""
     kind = array.type
@@ -172,14 +177,18 @@ def to_numpy(array: pa.Array) -> Array:
     return objects(to_python(array))
 
 
-def from_numpy(array: Array) -> pa.Array:
-    """An array of a type that Spark has. Masked values become null, and rows become lists."""
+def from_numpy(array: Array, zone: str | None = "UTC") -> pa.Array:
+    """An array of a type that Spark has. Masked values become null, and rows become lists.
+
+    Times become instants, or without a ``zone`` Spark's ``timestamp_ntz``.
+    """
     if array.ndim > 1:
         offsets = np.arange(len(array) + 1, dtype=np.int32) * np.int32(array.shape[1])
-        return pa.ListArray.from_arrays(offsets, from_numpy(array.reshape(-1, *array.shape[2:])))
+        entries = from_numpy(array.reshape(-1, *array.shape[2:]), zone)
+        return pa.ListArray.from_arrays(offsets, entries)
     result = pa.array(array)
     if pa.types.is_timestamp(result.type):
-        return result.cast(pa.timestamp("us", "UTC"))
+        return result.cast(pa.timestamp("us", zone))
     return result.cast(pa.int64()) if pa.types.is_unsigned_integer(result.type) else result
 
 

@@ -12,6 +12,7 @@ from pyspark import TaskContext
 from pyspark.sql import functions as F
 
 import sparkgraph as sg
+from sparkgraph.operators import Algorithm
 from tests.graphs import by_id
 from tests.programs.test_conformance import G, program, send_id, store_messages
 
@@ -131,3 +132,27 @@ def test_with_the_fixture(spark):
         [sys.executable, "-m", "pytest", "-q"], cwd=tmp_path, capture_output=True, text=True
     )
     assert "2 passed" in done.stdout, done.stdout + done.stderr
+
+
+def test_times_come_back_from_numpy_as_the_kind_that_went_in(spark):
+    def programs(*columns):
+        yield sg.ArrayProgram(
+            initial=lambda v: {"at": v[columns[0]]},
+            scatter=lambda v: 1,
+            combine=np.add,
+            gather=lambda v, message: {"at": v.at},
+            vertex_columns=columns,
+        )
+        yield Algorithm(lambda g: {"at": g.vertex_column(columns[0])}, vertex_columns=columns)
+
+    times = [f"{kind} '2024-03-10 02:30:00' AS {kind}" for kind in ("timestamp", "timestamp_ntz")]
+    vertices = spark.range(2).selectExpr("id", *times)
+    with sg.Graph(vertices, spark.sql("SELECT 0L AS src, 1L AS dst")) as graph:
+        for kind in ("timestamp", "timestamp_ntz"):
+            for each in programs(kind):
+                result = graph.run(each).vertices
+                assert dict(result.dtypes)["at"] == kind
+                assert result.first()["at"] == vertices.first()[kind]
+        for each in programs("timestamp_ntz", "timestamp"):
+            with pytest.raises(sg.ProgramError, match="both timestamp and timestamp_ntz"):
+                graph.run(each)

@@ -10,7 +10,6 @@ import numpy as np
 import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import types as T
-from pyspark.sql.pandas.types import from_arrow_schema
 
 from sparkgraph.engine.blocks.block import Block
 from sparkgraph.engine.bsp.kernel import Kernel, State
@@ -22,7 +21,7 @@ from sparkgraph.engine.state.store import Store
 from sparkgraph.errors import ProgramError
 from sparkgraph.session import estimates
 from sparkgraph.values import ids
-from sparkgraph.values.conversion import arrow_type, concat
+from sparkgraph.values.conversion import arrow_type, concat, spark_schema
 
 _BATCH_BYTES = 4 << 20
 #: Spark takes a row to be about this large, whatever its texts and arrays hold.
@@ -94,7 +93,7 @@ class Finished:
         named = ("id", *kernel.references)
         fields = [
             T.StructField(each.name, id_type if each.name in named else each.dataType)
-            for each in from_arrow_schema(self.schema).fields
+            for each in spark_schema(self.schema).fields
         ]
         return kernel.schema or T.StructType(fields)
 

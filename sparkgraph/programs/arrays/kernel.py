@@ -206,7 +206,7 @@ class ArrayKernel(Kernel):
             positions.require_positions(np.ma.compressed(columns[name]), block, what)
             if state.origins is not None:
                 positions.require_traced(columns[name], what)
-        return {name: result_column(name, values) for name, values in columns.items()}
+        return {name: result_column(block, name, values) for name, values in columns.items()}
 
 
 def _with_receivers(batch: MessageBatch, block: Block) -> MessageBatch:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from sparkgraph.engine.blocks.block import Block
 from sparkgraph.errors import ProgramError
 from sparkgraph.programs.arrays import positions
 from sparkgraph.programs.arrays.views import Vertices, per_row
@@ -90,9 +91,27 @@ def rows_differ(old: Array, new: Array) -> Array:
     return np.asarray(differs if differs.ndim == 1 else differs.reshape(len(old), -1).any(axis=1))
 
 
-def result_column(name: str, values: Array) -> pa.Array:
+def result_column(block: Block, name: str, values: Array) -> pa.Array:
     """A result column in Arrow, or an error that names it."""
+    is_time = values.dtype.kind == "M" and values.dtype != "datetime64[D]"
+    zone = _zone(block, name) if is_time else "UTC"
     try:
-        return from_numpy(values)
+        return from_numpy(values, zone)
     except MISFIT as error:
-        raise ProgramError(f"Column {name!r} cannot become a Spark column: {error}.") from None
+        raise ProgramError(
+            f"Column {name!r} cannot become a Spark column: {error}. Its values must be of one "
+            "type that Spark has."
+        ) from None
+
+
+def _zone(block: Block, name: str) -> str | None:
+    """NumPy's times have no zone, so a result's are of the kind that the program was given."""
+    given = [block.ids, *block.columns.values(), *block.edges.columns.values()]
+    zones = {each.type.tz and "UTC" for each in given if pa.types.is_timestamp(each.type)}
+    if len(zones) > 1:
+        raise ProgramError(
+            f"Column {name!r} holds times, and the graph has both timestamp and timestamp_ntz "
+            "columns, which NumPy cannot tell apart. Cast them to one type, or name those of one "
+            "in vertex_columns and edge_columns."
+        )
+    return next(iter(zones), "UTC")

@@ -11,7 +11,6 @@ from typing import Any, TypeVar
 
 import pyarrow as pa
 from pyspark.sql import DataFrame
-from pyspark.sql.pandas.types import from_arrow_schema
 from pyspark.sql.types import DataType, StructField, StructType
 
 from sparkgraph.arguments import require_choice
@@ -40,7 +39,7 @@ from sparkgraph.programs.operators.public.block_graph import BlockGraph
 from sparkgraph.programs.operators.public.lazy_array import LazyArray, recorded, rows_of
 from sparkgraph.programs.operators.run import LimitReached
 from sparkgraph.result import Result
-from sparkgraph.values.conversion import arrow_type
+from sparkgraph.values.conversion import arrow_type, spark_schema
 
 T = TypeVar("T")
 
@@ -172,11 +171,11 @@ def _table(g: BlockGraph, columns: object) -> Any:
         )
     lazies = {name: each._lazy for name, each in arrays.items()}
     count = recorded(len, next(iter(arrays.values())))
-    return recorded(row_work.table, count, {**columns, **lazies})
+    return recorded(row_work.table, g._block, count, {**columns, **lazies})
 
 
 def _in_spark(schema: pa.Schema, id_type: DataType) -> StructType:
     """Ids keep their type, of which Arrow's does not tell everything."""
-    kinds = zip(schema.types, from_arrow_schema(schema).fields, strict=True)
+    kinds = zip(schema.types, spark_schema(schema).fields, strict=True)
     as_id = arrow_type(id_type)
     return StructType([StructField(f.name, id_type) if k == as_id else f for k, f in kinds])

@@ -15,12 +15,13 @@ import pyarrow as pa
 from sparkgraph.arguments import require_column
 from sparkgraph.engine.checks import EDGE_KEYS, VERTEX_KEYS
 from sparkgraph.errors import ProgramError
+from sparkgraph.programs.arrays.state import result_column
 from sparkgraph.programs.arrays.views import as_numpy
 from sparkgraph.programs.operators.lazy import local
 from sparkgraph.programs.operators.subgraph import Subgraph
 from sparkgraph.session.failures import note
 from sparkgraph.values.arrays import Array, readonly
-from sparkgraph.values.conversion import MISFIT, from_numpy, to_numpy
+from sparkgraph.values.conversion import to_numpy
 
 
 @local
@@ -134,15 +135,12 @@ def column(block: Subgraph, owner: str, name: str) -> Array:
     return widened(values)
 
 
-def table(count: int, columns: dict[str, Any]) -> pa.Table:
+def table(block: Subgraph, count: int, columns: dict[str, Any]) -> pa.Table:
     """A block's part of the result. A scalar is repeated ``count`` times."""
-    arrays = {}
-    for name, values in columns.items():
-        try:
-            is_arrow = isinstance(values, pa.Array)
-            arrays[name] = values if is_arrow else from_numpy(full(count, values))
-        except MISFIT as error:
-            raise ProgramError(
-                f"The result's column {name!r} must hold values of one type that Spark has: {error}"
-            ) from None
-    return pa.table(arrays)
+
+    def in_arrow(name: str, values: Any) -> pa.Array:
+        if isinstance(values, pa.Array):
+            return values
+        return result_column(block.stored, name, full(count, values))
+
+    return pa.table({name: in_arrow(name, values) for name, values in columns.items()})
