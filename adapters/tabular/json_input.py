@@ -11,7 +11,7 @@ from sparkgraph.adapters.tabular.json_ids import JsonId, integer_fields
 from sparkgraph.adapters.tabular.json_layout import plain_schema
 from sparkgraph.adapters.text import numbers
 from sparkgraph.adapters.text.checks import CheckedLines, content, once
-from sparkgraph.adapters.text.lines import read_lines, sample_lines
+from sparkgraph.adapters.text.lines import read_lines
 from sparkgraph.adapters.text.parsing import from_json_value, json_type
 from sparkgraph.adapters.text.partitions import Partitions, partitions_of, records_with_partitions
 from sparkgraph.adapters.text.recorded import Record
@@ -71,7 +71,7 @@ class JsonInput(TabularFiles):
         partitions = self._shared(files, found)
         lines = content(read_lines(spark, files))
         records = records_with_partitions(files, found)
-        plain = None if any(records) else plain_schema(lines, sample_lines(spark, files), self)
+        plain = None if any(records) else plain_schema(spark, files, self)
         schema, stated = (plain, {}) if plain else _schema(spark, files, records)
         if not schema.names:
             CheckedLines(lines, F.lit(_NO_OBJECT), self, skip=False)
@@ -85,18 +85,20 @@ class JsonInput(TabularFiles):
             schema[key].dataType == T.LongType() for key in guessed
         )
         texts = [] if are_longs else [k for k in guessed if self.id_type or _is_simple(schema[k])]
+        if plain and not (texts or named):  # Nothing is left to check, and this reader is quickest.
+            reader = strict_reader(spark).options(mode="FAILFAST", recursiveFileLookup=True)
+            return Reading(reader.schema(plain).json(spark_paths(files)))
         # A value that does not fit a stated type would become null.
         mode = "FAILFAST" if stated and not self.skip_bad_lines else "PERMISSIVE"
         lines, problem = _parse(lines, as_text(schema, texts), keys, mode)
         for key in (key for key in all_keys if key in named):
             problem = problem.when(named[key].isNull(), f"its partition has no fitting {key!r}")
+        checked, ids = self._check(lines, problem, texts)
         values = {name: _field(name) for name in schema.names}
         for name, kind in stated.items():
             values[name] = from_json_value(values[name], kind, "UTC")
-        if plain and not texts and keys == all_keys:
-            return Reading(_selected(lines, values | named))
-        checked, ids = self._check(lines, problem, texts)
-        frame = _selected(checked.good, values | ids | named)
+        values |= ids | named
+        frame = checked.good.select(*(value.alias(name) for name, value in values.items()))
         return Reading(frame, notes=checked.notes, skipped=checked.skipped)
 
     def _shared(self, files: list[InputFile], found: list[Partitions | None]) -> Partitions | None:
@@ -173,10 +175,6 @@ def _parse(
     for key in keys:
         problem = problem.when(_field(key).isNull(), f"it has no {key!r}")
     return lines, problem
-
-
-def _selected(lines: DataFrame, values: dict[str, Column]) -> DataFrame:
-    return lines.select(*(value.alias(name) for name, value in values.items()))
 
 
 def _field(name: str) -> Column:

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Sequence
 
-from pyspark.sql import DataFrame
+from pyspark.sql import SparkSession
 from pyspark.sql import types as T
 
+from sparkgraph.adapters.text.lines import read_lines, sample_lines
 from sparkgraph.adapters.text.plain_lines import NUMBERS, all_match
+from sparkgraph.io.input_files import InputFile
 
 #: By the types that Python parses a field's values to: Spark's type, and the values' pattern.
 _KINDS: dict[frozenset[type], tuple[T.DataType, str]] = {
@@ -21,11 +22,12 @@ _KINDS: dict[frozenset[type], tuple[T.DataType, str]] = {
 }
 
 
-def plain_schema(lines: DataFrame, sample: Sequence[str], where: object) -> T.StructType | None:
-    """The schema that Spark would infer, if all lines are like those of the ``sample``.
+def plain_schema(spark: SparkSession, files: list[InputFile], where: object) -> T.StructType | None:
+    """The schema that Spark would infer, if all lines are empty or like the first ones.
 
     They are then well formed too, and no value is null.
     """
+    sample = sample_lines(spark, files)
     try:
         objects = [json.loads(line) for line in sample]
         names = list(objects[0].keys())
@@ -35,6 +37,7 @@ def plain_schema(lines: DataFrame, sample: Sequence[str], where: object) -> T.St
     if len({name.lower() for name in names if re.fullmatch(r"\w+", name, re.ASCII)}) < len(names):
         return None
     fields = ", ?".join(f'"{name}": ?{pattern}' for name, (_, pattern) in kinds.items())
+    lines = read_lines(spark, files, located=False).where("line != ''")
     if not (names and all_match(lines, rf"\{{{fields}\}}", sample, where)):
         return None
     return T.StructType([T.StructField(name, kinds[name][0]) for name in sorted(names)])

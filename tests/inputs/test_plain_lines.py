@@ -21,7 +21,7 @@ def unchecked(monkeypatch):
 
 
 def test_plain_json_has_the_schema_that_spark_infers(spark, save, unchecked):
-    frame = load(spark, JsonInput(save(JSON)), "edges").frame
+    frame = load(spark, JsonInput(save(f"\ufeff{JSON}\r\n")), "edges").frame
     assert frame.dtypes == [("src", "bigint"), ("dst", "bigint"), ("weight", "double")]
     assert rows(frame) == ordered((1, -2, 2.0), *[(3, 4, 0.5)] * 400)
 
