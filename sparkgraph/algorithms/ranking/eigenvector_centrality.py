@@ -48,7 +48,7 @@ def eigenvector_centrality(
     The part of a graph with the largest eigenvalue, and what it leads to, get all of the score.
     Where several tie, this is the answer that equal scores lead to. If no edge has any weight, all
     scores are equal. Otherwise a directed graph without a cycle has no answer, and is an error.
-    Scores that have not settled after 5,000 rounds raise ``NotConverged``.
+    Scores that have not settled after 5,000 to 10,000 rounds raise ``NotConverged``.
 
     Args:
         graph: The graph.
