@@ -109,6 +109,19 @@ def test_a_task_that_runs_twice_and_one_that_always_fails(place, spark, monkeypa
 
 
 @on("hbase")
+def test_giraphs_command_writes_into_a_table_that_exists(place, command, tmp_path):
+    table = place.table({"1": {"v:name": "ann"}})
+    (tmp_path / "graph").write_text("1 2\n2\n")
+    line = (
+        f"SimpleOutDegreeCountComputation -vif IntIntNullTextInputFormat -vip {tmp_path}/graph "
+        f"-vof sparkgraph.adapters.hbase:HBaseVertexOutputFormat -op {place.address}/{table}"
+    )
+    assert "--mode" in command(line).error
+    assert command(f"{line} --mode append").status == 0
+    assert place.rows(table)["1"] == {"v:name": "ann", "v:value": "1"}
+
+
+@on("hbase")
 def test_the_command_reads_and_writes_one_table(place, framed, command):
     table = place.table({"10": {"e:9": "2.5"}, "9": {"e:11": "1"}, "12": {"v:name": "lone"}})
     at, wire = f"{framed}/{table}", "--set transport=framed --set protocol=compact"
