@@ -5,7 +5,7 @@ import pytest
 import sparkgraph as sg
 from tests.graphs import jobs_of
 
-pytestmark = [pytest.mark.connect, pytest.mark.oldest]
+pytestmark = pytest.mark.connect
 
 
 @pytest.fixture(scope="module")

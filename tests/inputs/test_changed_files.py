@@ -79,7 +79,7 @@ def test_a_file_that_is_added_is_never_read_unchecked(spark, save, tmp_path):
                 graph.edges.collect()
 
 
-@pytest.mark.parametrize("server", ["hdfs", "s3a"])
+@pytest.mark.parametrize("server", ["hdfs", pytest.param("s3a", marks=pytest.mark.s3a)])
 def test_on_other_storage(spark, request, server):
     system, folder = storage.locate(spark, request.getfixturevalue(server).folder())
     system.write(f"{folder}/g.net.gz", gzip.compress(b"*Vertices 3\n*Edges\n1 2\n"))

@@ -141,7 +141,7 @@ def test_a_results_file_has_one_run_for_a_row_and_one_machine(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("theirs", "ratio", "lost"),
+    ("peer", "ratio", "lost"),
     [
         (Measurement([9, 7, 1], warm_up_seconds=3), "3.5", False),
         (Measurement([7], warm_up_seconds=4), "", False),
@@ -149,8 +149,8 @@ def test_a_results_file_has_one_run_for_a_row_and_one_machine(tmp_path):
         (Measurement([60], stopped=True), "> 30", False),
     ],
 )
-def test_a_ratio_is_against_the_best_setting_and_never_of_fixed_costs(theirs, ratio, lost):
-    row = row_of(sparkgraph=Measurement([2]), graphx=Measurement([99]), graphx_tuned=theirs)
+def test_a_ratio_is_against_the_best_setting_and_never_of_fixed_costs(peer, ratio, lost):
+    row = row_of(sparkgraph=Measurement([2]), graphx=Measurement([99]), graphx_tuned=peer)
     assert [(c.peer, c.ratio, c.lost) for c in comparisons(row)] == [("GraphX", ratio, lost)]
 
 
