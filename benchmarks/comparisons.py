@@ -47,8 +47,16 @@ class Comparison:
         return not self.theirs.stopped and self.theirs.median < self.ours.median
 
     @property
+    def level(self) -> bool:
+        """Whether sparkgraph's lead is within the noise: some run of the peer's was no slower."""
+        overlap = min(self.theirs.seconds) <= max(self.ours.seconds)
+        return overlap and not (self.lost or self.ours.stopped or self.theirs.stopped)
+
+    @property
     def ratio(self) -> str:
         """How many times as fast sparkgraph is. It is empty where no ratio should be quoted."""
+        if self.level:
+            return "level"
         fixed = self.theirs.median < ABOVE_FIXED_COSTS * self.theirs.warm_up_seconds
         if self.ours.stopped or (fixed and not self.lost):
             return ""

@@ -63,12 +63,14 @@ def _headline(results: Results) -> str:
             f"{components['GraphFrames']} times."
         )
 
+    level = [each.peer for each in chosen(results) if each.level]
     paragraphs = [
         f"On two executors, from an ordinary DataFrame of 17 million edges, {lead('executors')} "
         f"In local mode on two cores, {lead('local')}",
         "![Seconds that sparkgraph and its peers take for the same work](docs/benchmark.svg)",
-        "[Benchmarks](docs/benchmarks.md) has the method and all figures. "
-        "These are the rows in which a peer is faster:",
+        f"[Benchmarks](docs/benchmarks.md) has the method and all figures. In {len(level)} of its "
+        f"rows a peer is level with sparkgraph ({', '.join(sorted(set(level)))}), and in these a "
+        "peer is faster:",
     ]
     where = {"executors": "on executors", "local": "in local mode"}
     losses = [
@@ -101,7 +103,8 @@ def _width(rows: Width) -> str:
             some = [r for r in rows if (r["size"], r["interface"]) == (size, interface)]
             some.sort(key=lambda row: -row["seconds"])
             times = [row["seconds"] for row in some]
-            usual = statistics.median(times), statistics.quantiles(times, n=10)[-1]
+            deciles = statistics.quantiles(times, n=10, method="inclusive")
+            usual = statistics.median(times), deciles[-1]
             slowest = "; ".join(f"`{r['work']}` on {r['graph']}: {_time(r)}" for r in some[:2])
             lines.append([size.title(), name, len(some), *(f"{s:.1f}" for s in usual), slowest])
     return _table(["Size", "Interface", "Runs", "Median", "Nine in ten within", "Slowest"], lines)

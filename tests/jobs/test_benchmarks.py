@@ -143,7 +143,8 @@ def test_a_results_file_has_one_run_for_a_row_and_one_machine(tmp_path):
 @pytest.mark.parametrize(
     ("peer", "ratio", "lost"),
     [
-        (Measurement([9, 7, 1], warm_up_seconds=3), "3.5", False),
+        (Measurement([9, 7, 3], warm_up_seconds=3), "3.5", False),
+        (Measurement([9, 7, 1]), "level", False),
         (Measurement([7], warm_up_seconds=4), "", False),
         (Measurement([1], warm_up_seconds=1), "0.50", True),
         (Measurement([60], stopped=True), "> 30", False),
