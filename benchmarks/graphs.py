@@ -41,7 +41,7 @@ def records(count: int) -> Path:
     """Pairs that join ``count`` records into clusters of two to six, keyed by 32 hex digits.
 
     A cluster is a random tree, in which a quarter of the records have a second match. The pairs
-    are in random order, and ``part-new.parquet`` has a hundredth of them.
+    are in random order.
     """
 
     def fill(folder: Path) -> None:
@@ -53,9 +53,7 @@ def records(count: int) -> Path:
         dst = src - random.integers(1, place[src] + 1)
         keys = _hex_keys(random, count)
         table = pa.table({"src": keys.take(src), "dst": keys.take(dst)})
-        new = len(table) // 100
-        pq.write_table(table[:new], folder / "part-new.parquet")
-        for part, rows in enumerate(np.array_split(np.arange(new, len(table)), 4)):
+        for part, rows in enumerate(np.array_split(np.arange(len(table)), 4)):
             pq.write_table(table.take(rows), folder / f"part-{part:05}.parquet")
 
     return cached_folder(f"records-{count}", fill)

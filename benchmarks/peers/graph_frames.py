@@ -68,8 +68,7 @@ def contenders(
 
 
 def pagerank(edges: DataFrame, graph: Path, make: Make | None = None) -> DataFrame:
-    both = (make or frame)(vertices_of(edges), edges)
-    ranked = both.pageRank(resetProbability=1 - DAMPING, maxIter=ITERATIONS)
+    ranked = _frame(edges, make=make).pageRank(resetProbability=1 - DAMPING, maxIter=ITERATIONS)
     return ranked.vertices.select("id", "pagerank")
 
 
@@ -183,10 +182,10 @@ def frame(vertices: DataFrame, edges: DataFrame) -> Any:
     return GraphFrame(vertices, edges)
 
 
-def _frame(edges: DataFrame, vertices: DataFrame | None = None) -> Any:
-    return frame(vertices_of(edges) if vertices is None else vertices, edges)
+def _frame(edges: DataFrame, vertices: DataFrame | None = None, make: Make | None = None) -> Any:
+    return (make or frame)(vertices_of(edges) if vertices is None else vertices, edges)
 
 
 def _pregel(edges: DataFrame, vertices: DataFrame, make: Make | None) -> Any:
-    pregel = (make or frame)(vertices, edges).pregel.setUseLocalCheckpoints(True)
+    pregel = _frame(edges, vertices, make).pregel.setUseLocalCheckpoints(True)
     return pregel.setIntermediateStorageLevel(StorageLevel.MEMORY_AND_DISK_DESER)
