@@ -108,7 +108,7 @@ class BlockSupersteps:
     def _stage(self, kinds: list[Kind], **steps: Any) -> bool:
         """Run a task on some kinds of the last output. Its own replaces that, unless it stalls."""
         task = SuperstepTask(self._sent, self.layout, not self._is_started, **steps)
-        given, kinds = self.output.records, [Kind.VISIT] if task.start else kinds
+        given, kinds = self.output.records, [Kind.VISIT] if task.start else [*kinds, Kind.COPY]
         output = self.exchange.run(
             task, given.select(kind=kinds), task.needs(self._kernel), task.finish
         )

@@ -1,4 +1,4 @@
-"""Copies of blocks on an executor's own disk, so that only messages and state enter Python anew.
+"""Copies of blocks and large states on an executor's own disk, so that only messages are shuffled.
 
 Spark's stored records remain the truth. A copy that cannot be written or read is only a miss.
 """
@@ -20,7 +20,7 @@ import pyarrow as pa
 
 from sparkgraph.engine.shuffle.exchange import Work
 from sparkgraph.engine.shuffle.records import Inbox, Kind, Record
-from sparkgraph.engine.shuffle.serialization import load, serialize
+from sparkgraph.engine.shuffle.serialization import Serialized, load, serialize
 from sparkgraph.engine.state.recovery import LostState
 from sparkgraph.session.workers import Batches
 
@@ -32,25 +32,27 @@ BUILT = (Kind.BLOCK, Kind.EDGES)
 
 @dataclass(frozen=True)
 class LocalCopies:
-    """The copies of one graph's blocks. All their files begin with ``name``."""
+    """The copies of one graph's blocks. All their files begin with ``name``.
+
+    A block's state is copied too, if it has at least ``large_state`` bytes.
+    """
 
     name: str
+    large_state: int
 
     def around(
         self, work: Work, needs: Sequence[Kind], block: int, inbox: Inbox
     ) -> Iterator[Record]:
         """Call ``work`` with the block's copies in its inbox, or report that one is missing."""
-        for kind in needs:
-            if kind in inbox:
-                self._save(block, kind, inbox[kind])
-        for kind in needs:
-            inbox[kind] = inbox[kind] or self._load(block, kind)
-            if not inbox[kind]:
-                yield Record(block, Kind.MISS, block)
-                return
+        if not self._complete(needs, block, inbox):
+            yield Record(block, Kind.MISS, block)
+            return
         for record in work(block, inbox):
             if record.kind in BUILT:
-                self._save(block, record.kind, {block: record.value})
+                self._save(f"{block}-{record.kind.name}", serialize({block: record.value}))
+            elif record.kind == Kind.STATE:
+                record = record._replace(value=Serialized(serialize(record.value)))
+                yield from self._copy_state(block, record.value.buffers)
             yield record
 
     def remove(self, rows: Batches) -> Iterator[pa.RecordBatch]:
@@ -60,24 +62,49 @@ class LocalCopies:
                 path.unlink(missing_ok=True)
         yield from (batch[:0] for batch in rows)
 
-    def _load(self, block: int, kind: Kind) -> Any:
-        with suppress(OSError, LostState, struct.error):
-            path = _directory() / f"{self.name}-{block}-{kind.name}"
-            os.utime(path)
-            return load(str(path), 0, path.stat().st_size, mapped=True)
-        return {}
+    def _complete(self, needs: Sequence[Kind], block: int, inbox: Inbox) -> bool:
+        """Copy what has come, and load what has not. Gives whether the inbox then has it all."""
+        for kind in needs:
+            if kind in inbox:
+                self._save(f"{block}-{kind.name}", serialize(inbox[kind]))
+        for state in inbox.pop(Kind.COPY, {}).values():
+            if Kind.STATE not in inbox and (found := self._load(state)) is not None:
+                inbox[Kind.STATE] = {block: found}
+            with suppress(OSError):  # It serves one stage, and stays mapped for that.
+                self._path(state).unlink()
+            if Kind.STATE not in inbox:
+                return False
+        for kind in needs:
+            inbox[kind] = inbox[kind] or self._load(f"{block}-{kind.name}") or {}
+        return all(inbox[kind] for kind in needs)
 
-    def _save(self, block: int, kind: Kind, values: dict[int, Any]) -> None:
+    def _copy_state(self, block: int, buffers: list[memoryview]) -> Iterator[Record]:
+        """Each attempt takes a name of its own, since only one of them is stored by Spark."""
+        label = f"{block}-STATE-{uuid.uuid4().hex}"
+        if sum(map(len, buffers)) >= self.large_state and self._save(label, buffers):
+            yield Record(block, Kind.COPY, block, label)
+
+    def _path(self, label: str) -> Path:
+        return _directory() / f"{self.name}-{label}"
+
+    def _load(self, label: str) -> Any:
+        with suppress(OSError, LostState, struct.error):
+            os.utime(path := self._path(label))
+            return load(str(path), 0, path.stat().st_size, mapped=True)
+        return None
+
+    def _save(self, label: str, buffers: list[memoryview]) -> bool:
         with suppress(OSError):
-            directory, buffers = _directory(), serialize(values)
-            if self._make_room(directory, sum(map(len, buffers))):
-                unfinished = directory / f"{self.name}-{uuid.uuid4().hex}"
+            if self._make_room(_directory(), sum(map(len, buffers))):
+                unfinished = self._path(uuid.uuid4().hex)
                 try:
                     with unfinished.open("xb") as file:
                         file.writelines(buffers)
-                    unfinished.replace(directory / f"{self.name}-{block}-{kind.name}")
+                    unfinished.replace(self._path(label))
+                    return True
                 finally:
                     unfinished.unlink(missing_ok=True)
+        return False
 
     def _make_room(self, directory: Path, size: int) -> bool:
         """Remove other graphs' copies, the longest unused first, until so many bytes more fit."""

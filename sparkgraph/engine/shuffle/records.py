@@ -48,6 +48,8 @@ class Kind(IntEnum):
     MISS = auto()
     #: Errors travel as records, so that Spark does not retry them.
     ERROR = auto()
+    #: The name of a local copy that the task has made of the block's ``STATE``.
+    COPY = auto()
 
 
 class Record(NamedTuple):

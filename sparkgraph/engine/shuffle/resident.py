@@ -27,6 +27,8 @@ log = logging.getLogger("sparkgraph")
 
 #: After so many stages in a row that missed over this share of the blocks, blocks are joined in.
 MAX_MISSING_STAGES, MISSED_SHARE = 3, 0.1
+#: A smaller state is shuffled so quickly that a local copy would not be worth the risk of a miss.
+LARGE_STATE = 4 << 20
 #: Each join multiplies Spark's estimate of the records' size, so every so often it is measured.
 MEASURE_EVERY = 64
 #: How long closing a graph waits for its copies to be removed, on a cluster that may be busy.
@@ -42,7 +44,7 @@ class Residence:
     """
 
     def __init__(self, store: Store, blocks: int, tasks: int) -> None:
-        self.copies, self.placed = LocalCopies(uuid.uuid4().hex), set(BUILT)
+        self.copies, self.placed = LocalCopies(uuid.uuid4().hex, LARGE_STATE), set(BUILT)
         self.missing_stages, self._has_missed = 0, False
         # A partition's keys come from one task. Else all would prefer the host that made the most.
         keys = (_KEYS_TRIED + 1) * blocks
@@ -108,9 +110,12 @@ class Shuffle(OnSpark):
             return self._complete(self._stage(source, partial(each_block, work), final))
         self._joins += 1
         measured = final or self._joins % MEASURE_EVERY == 0
+        assert isinstance(given, Framed)
         task = partial(each_block, partial(residence.copies.around, work, needs))
         unplaced = [kind for kind in needs if kind not in residence.placed]
-        output = self._stage(residence.join(self._with(given, unplaced)), task, measured)
+        # Where tasks stray, blocks soon have a copy on each executor, but a state never has.
+        sent = given if residence.missing_stages else given.without_copied()
+        output = self._stage(residence.join(self._with(sent, unplaced)), task, measured)
         residence.placed.update(unplaced)
         missed = [each.block for each in output.collected if each.kind == Kind.MISS]
         residence.note(len(missed), self.blocks)

@@ -10,7 +10,7 @@ import os
 import pickle
 import struct
 import uuid
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 import numpy as np
 from pyspark import cloudpickle
@@ -25,8 +25,16 @@ MAPPED_BYTES = 1 << 20
 _ALIGNMENT = 16
 
 
+class Serialized(NamedTuple):
+    """Stands for a value whose bytes are made already, so that it is not pickled twice."""
+
+    buffers: list[memoryview]
+
+
 def serialize(value: Any) -> list[memoryview]:
     """The value's bytes, in buffers that may share the memory of its arrays."""
+    if isinstance(value, Serialized):
+        return value.buffers
     arrays: list[memoryview] = []
 
     def stays_inside(buffer: pickle.PickleBuffer) -> bool:

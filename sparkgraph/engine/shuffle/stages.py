@@ -93,23 +93,38 @@ class Framed:
     """Records as the rows of a frame.
 
     ``in_order`` says that its partitions are as their tasks wrote them, which files do not keep.
+    ``copied`` has the blocks for whose ``STATE`` it also holds a ``COPY`` record.
     """
 
     frame: DataFrame
     in_order: bool = False
+    copied: frozenset[int] = frozenset()
 
     def select(self, **allowed: Collection[int]) -> Framed:
-        tests = [f"{name} IN ({', '.join(str(int(n)) for n in c)})" for name, c in allowed.items()]
-        return replace(self, frame=self.frame.where(" AND ".join(tests)))
+        frame = self.frame.where(" AND ".join(_is_among(*each) for each in allowed.items()))
+        has_copies = Kind.COPY in allowed.get("kind", [Kind.COPY])
+        return replace(self, frame=frame, copied=self.copied if has_copies else frozenset())
 
     def __add__(self, other: Framed) -> Framed:
-        return Framed(self.frame.union(other.frame), self.in_order and other.in_order)
+        in_order = self.in_order and other.in_order
+        return Framed(self.frame.union(other.frame), in_order, self.copied | other.copied)
+
+    def without_copied(self) -> Framed:
+        """The records, but for the states that have a local copy."""
+        if not self.copied:
+            return self
+        copied = f"kind = {Kind.STATE:d} AND {_is_among('block', sorted(self.copied))}"
+        return replace(self, frame=self.frame.where(f"NOT ({copied})"))
 
     def source(self, spark: SparkSession, tasks: int, regroup: bool = False) -> Source:
         if self.in_order and not regroup:
             return Source(self.frame.coalesce(1) if tasks == 1 else self.frame)
         frame = self.frame.coalesce(1) if tasks == 1 else self.frame.repartition(tasks, "key")
         return Source(frame.sortWithinPartitions("block"))
+
+
+def _is_among(column: str, numbers: Collection[int]) -> str:
+    return f"{column} IN ({', '.join(str(int(n)) for n in numbers)})"
 
 
 def entries_of(held: Records) -> list[Any]:
@@ -166,10 +181,11 @@ def run(
     else:
         kept = store.keep(made, lambda rows: rows.where(f"kind >= {Kind.REPORT:d}"), measured)
     parts = [Part(*row) for row in kept.summary]
-    collected = records.assemble(part for part in parts if part.kind >= Kind.REPORT)
+    collected = list(records.assemble(part for part in parts if part.kind >= Kind.REPORT))
+    copied = frozenset(each.block for each in collected if each.kind == Kind.COPY)
     output = Output(
-        Listed(parts) if listed else Framed(kept.frame, not store.in_files),
-        sorted(collected, key=attrgetter("sender")),
+        Listed(parts) if listed else Framed(kept.frame, not store.in_files, copied),
+        sorted((each for each in collected if each.kind != Kind.COPY), key=attrgetter("sender")),
         [partial(store.release, kept)],
     )
     for error in (each for each in output.collected if each.kind == Kind.ERROR):

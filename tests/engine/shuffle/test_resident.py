@@ -38,9 +38,12 @@ class Inputs:
         notes = (each.read_text().splitlines() for each in sorted(self.folder.iterdir()))
         return [[list(map(int, line.split())) for line in lines] for lines in notes]
 
+    def having(self, kind):
+        """For each stage, whether records of a kind came to it."""
+        return [any(kind in batch[1:] for batch in stage) for stage in self.batches()]
+
     def with_edges(self):
-        """For each stage, whether blocks' edges came with its records."""
-        return [any(Kind.EDGES in batch[1:] for batch in stage) for stage in self.batches()]
+        return self.having(Kind.EDGES)
 
 
 def _reader(note):
@@ -124,6 +127,26 @@ def test_a_lost_local_block_is_noticed_and_sent_again(spark, inputs, caplog):
     assert re.findall(r"Sending (\d) of 3 blocks again|Starting again", caplog.text) == ["1"]
     assert inputs.with_edges()[3:] == [False, False, False, True, False]
     assert copies(folders) <= before
+
+
+@pytest.mark.connect
+@pytest.mark.oldest
+@pytest.mark.executors
+def test_large_states_stay_resident_and_a_lost_one_is_sent_again(spark, inputs, monkeypatch):
+    monkeypatch.setattr(resident, "LARGE_STATE", 0)
+    folders, program = local_directories(spark), smallest_label()
+    before = copies(folders)
+
+    def lose():
+        [file] = (each for each in copies(folders) - before if "-1-STATE-" in each.name)
+        file.unlink()
+
+    program.until = Once(lose)
+    with path(spark, 9, blocks=3) as graph:
+        assert by_id(graph.run(program, supersteps=5).vertices) == labels_after(5)
+        assert not [each for each in copies(folders) - before if "STATE" in each.name]
+    # It is sent to the task that missed it, and to all in the stage after.
+    assert inputs.having(Kind.STATE)[4:] == [False, False, True, True, False, False]
 
 
 def test_where_misses_are_frequent_blocks_are_joined_in(spark, inputs, monkeypatch):
