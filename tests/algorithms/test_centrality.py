@@ -1,6 +1,8 @@
 """Betweenness and HITS, without Spark."""
 
+import random
 import tracemalloc
+from decimal import Decimal
 
 import networkx as nx
 import numpy as np
@@ -9,7 +11,7 @@ import pytest
 import sparkgraph as sg
 from sparkgraph.algorithms import replication
 from sparkgraph.algorithms.paths import tables
-from sparkgraph.algorithms.ranking import all_sources, lanczos
+from sparkgraph.algorithms.ranking import all_sources, brandes, lanczos
 from sparkgraph.engine import loop
 from tests.algorithms.conftest import random_cases
 from tests.graphs import LocalGraph, by_id, network, random_graph
@@ -52,6 +54,23 @@ def test_betweenness_of_dense_and_deep_graphs_in_one_task(shape, weight):
     graph = LocalGraph(edges, directed=False, blocks=1, hubs=[0])
     found = by_id(sg.betweenness_centrality(graph, weight=weight))
     assert found == pytest.approx(nx.betweenness_centrality(twin, weight=weight))
+
+
+@pytest.mark.parametrize("weight", [None, "weight"])
+def test_betweenness_that_goes_as_far_as_possible_in_each_block(monkeypatch, weight):
+    monkeypatch.setattr(brandes, "FEW_MIRRORS", 100)
+    test_betweenness(monkeypatch, weight, small=False, dense=False)
+
+
+@pytest.mark.parametrize("weights", [None, [1, 2], [0.3, 0.71, 1.9], [Decimal("0.1"), 2**60]])
+def test_betweenness_takes_a_superstep_for_each_border_and_not_for_each_hop(weights):
+    ladder, draw = nx.convert_node_labels_to_integers(nx.grid_2d_graph(40, 2)), random.Random(0)
+    kind = type(weights[0]) if weights else int
+    edges = [(*edge, kind(draw.choice(weights or [1]))) for edge in ladder.edges]
+    graph, weight = LocalGraph(edges, directed=False, blocks=3, room=0), weights and "weight"
+    expected = nx.betweenness_centrality(network((), edges, kind=nx.Graph), weight="weight")
+    assert by_id(sg.betweenness_centrality(graph, weight=weight)) == pytest.approx(expected)
+    assert graph.last.supersteps < 30
 
 
 def test_betweenness_where_paths_of_many_different_hops_tie():
