@@ -1,6 +1,7 @@
 """Strong components, triangles, clustering, cores, independent sets and degrees."""
 
 import itertools
+import sys
 
 import networkx as nx
 import numpy as np
@@ -125,6 +126,25 @@ def test_cores_shrink_until_the_rest_fits_one_task():
         assert by_id(sg.core_number(graph)) == nx.core_number(twin)
         supersteps.append(graph.last.supersteps)
     assert 3 < supersteps[1] < supersteps[0] / 2
+
+
+@pytest.mark.usefixtures("meets_a_hub")
+def test_cores_where_chains_fall_in_every_round(monkeypatch):
+    monkeypatch.setattr(sys.modules[sg.core_number.__module__], "CHAIN_ROUNDS", 1)
+    test_cores()
+    test_cores_of_a_multigraph()
+
+
+def test_long_chains_with_scattered_ids_take_few_supersteps():
+    twin = nx.lollipop_graph(4, 2000)
+    nx.add_path(twin, [0, *range(3000, 4000), 1])
+    nx.add_path(twin, [1000, *range(4000, 5000)])
+    twin = nx.relabel_nodes(
+        twin, dict(enumerate(np.random.default_rng(0).permutation(5000).tolist()))
+    )
+    graph = LocalGraph(list(twin.edges), blocks=3, room=0)
+    assert by_id(sg.core_number(graph)) == nx.core_number(twin)
+    assert graph.last.supersteps < 200
 
 
 def test_a_chain_is_peeled_without_a_numpy_call_for_each_vertex(monkeypatch):

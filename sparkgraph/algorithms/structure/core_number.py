@@ -4,6 +4,8 @@ A graph that does not fit one task is shrunk first. Every vertex has an estimate
 low. In each round a block peels its masters, while the mirrors leave at their estimates. The lowest
 estimate that has fallen in a round is a *floor*: none can fall below it later. So only the vertices
 above the floor are left to peel.
+
+A round peels a chain with scattered ids by only a few vertices, so now and then whole chains fall.
 """
 
 from __future__ import annotations
@@ -12,6 +14,7 @@ import numpy as np
 from pyspark.sql import DataFrame
 
 from sparkgraph.algorithms import neighbors
+from sparkgraph.algorithms.components.forests import smallest_connected
 from sparkgraph.algorithms.structure.peeling import peel
 from sparkgraph.algorithms.tallies import tally
 from sparkgraph.arguments import require_choice
@@ -24,7 +27,7 @@ from sparkgraph.programs.operators import (
     Subgraph,
     local,
 )
-from sparkgraph.values.arrays import Array, group
+from sparkgraph.values.arrays import Array, by_row, group
 
 __all__ = ["core_number"]
 
@@ -32,6 +35,8 @@ __all__ = ["core_number"]
 SETTLED = np.iinfo(np.int32).max
 #: What finishing in one task takes for each edge, without and with hubs, and for each vertex.
 EDGE_BYTES, EDGE_BYTES_WITH_HUBS, VERTEX_BYTES = 14, 28, 80
+#: Chains fall once in so many rounds, which take about as long as finding them does.
+CHAIN_ROUNDS = 16
 
 
 @operation
@@ -67,7 +72,8 @@ def _cores(g: Operators) -> Columns:
         g.sync_mirrors(core)
         around_hubs = g.send(*_around_hubs(block, core))
     while not fits(edge_count):
-        fallen = _lower(block, core, *around_hubs)
+        dropped = _drop_chains(g, core) if (rounds + 1) % CHAIN_ROUNDS == 0 else None
+        fallen = _lower(block, core, dropped, *around_hubs)
         left, lowest = _above(block, core, floor).sum(), core[fallen].min(initial=SETTLED)
         around_hubs = g.send(*_around_hubs(block, core))
         g.sync_mirrors(core, fallen)
@@ -83,6 +89,38 @@ def _cores(g: Operators) -> Columns:
         )
         found[rows] = cores
     return {"core": np.maximum(found, np.minimum(core[block.own], floor))}
+
+
+def _drop_chains(g: Operators, core: Array) -> Array:
+    """Lower whole chains by one. Gives the masters and mirrors that fell.
+
+    A vertex keeps its estimate ``k`` while ``k`` neighbours have as much. A *chain* is a connected
+    set of vertices with the same estimate and no such neighbour to spare: if one falls, all do.
+    """
+    block, spare = g.block, _spare_neighbors(g.block, core)
+    g.sync_mirrors(in_chain := block.by_local_index(spare <= 0))
+    chains = smallest_connected(g, _along_chains(block, core, in_chain))
+    falls = block.by_local_index(g.reduce_by_key(np.minimum, chains, spare) < 0)
+    core[falls] -= 1
+    return g.sync_mirrors(core, falls)
+
+
+@local
+def _spare_neighbors(block: Subgraph, core: Array) -> Array:
+    """By row, how many more neighbours than it needs have a master's estimate. A hub has some."""
+    edges = block.edges
+    enough = core[edges.targets] >= np.repeat(core, np.diff(edges.first))
+    spare = by_row(np.add, edges.first, enough.astype(np.int32)) - core
+    spare[block.hubs] = 1
+    return np.asarray(spare[block.own])
+
+
+@local
+def _along_chains(block: Subgraph, core: Array, in_chain: Array) -> Array:
+    """Which edges lie within a chain."""
+    level, edges = np.where(in_chain, core, -1), block.edges
+    near = np.repeat(level, np.diff(edges.first))
+    return np.asarray((near >= 0) & (near == level[edges.targets]))
 
 
 def _finish(edges: EdgeList, vertex_count: int) -> tuple[Array, Array]:
@@ -107,8 +145,10 @@ def _around_hubs(block: Subgraph, core: Array) -> tuple[Array, Array, Array]:
 
 
 @local
-def _lower(block: Subgraph, core: Array, hubs: Array, estimates: Array, many: Array) -> Array:
-    """Lower the masters' estimates as far as the block can. Gives those that fell.
+def _lower(
+    block: Subgraph, core: Array, dropped: Array | None, hubs: Array, estimates: Array, many: Array
+) -> Array:
+    """Lower the masters' estimates as far as the block can. Gives those that fell, or ``dropped``.
 
     A hub falls to the largest ``k`` for which ``k`` neighbours have an estimate of at least ``k``.
     """
@@ -124,4 +164,5 @@ def _lower(block: Subgraph, core: Array, hubs: Array, estimates: Array, many: Ar
     kept = np.repeat(peeled, counts) if len(block.hubs) else slice(None)
     first, _, senders = group(edges.targets[kept], block.size, edges.senders()[kept])
     np.minimum(core, peel(first, senders, np.where(peeled, counts, core)), out=core)
-    return np.flatnonzero(core < before)
+    fallen = np.flatnonzero(core < before)
+    return fallen if dropped is None else np.union1d(fallen, dropped)
