@@ -10,7 +10,7 @@ Wu and Simon, "Thick-Restart Lanczos Method for Large Symmetric Eigenvalue Probl
 from __future__ import annotations
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -115,6 +115,14 @@ class Lanczos:
         self._rows, self.size = np.zeros((2, MOST, size)), 0
         self.projection = Projection(np.empty((0, 0)), np.empty(0), np.empty(0))
         self.finished = self.settled = False
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Only the rows in use are stored between supersteps."""
+        return vars(self) | {"_rows": (self.basis, self.images)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _rows=np.zeros((2, MOST, state["_rows"][0].shape[1])))
+        self.basis[:], self.images[:] = state["_rows"]
 
     @property
     def basis(self) -> Array:
