@@ -12,7 +12,7 @@ from sparkgraph.io.input_files import reading
 
 
 class CheckedLines:
-    """Checks every line in one Spark job. ``problem`` says why a line is bad, or is null.
+    """Checks every line. ``problem`` says why a line is bad, or is null.
 
     ``skip`` is as for ``account_for``. ``headers`` counts the lines that hold no record.
 
@@ -36,9 +36,7 @@ class CheckedLines:
         )
         is_bad = F.col("problem").isNotNull()
         summary = judged.groupBy(is_bad.alias("bad")).agg(
-            F.count("*").alias("lines"),
-            example(is_bad, F.col("problem")).alias("first"),
-            *(value.alias(name) for name, value in aggregates.items()),
+            F.count("*").alias("lines"), *(value.alias(name) for name, value in aggregates.items())
         )
         with reading(where):
             found = {each.bad: each.asDict() for each in summary.collect()}
@@ -46,8 +44,10 @@ class CheckedLines:
         self.good, self.skipped = lines, 0
         self.notes: tuple[str, ...] = ()
         if bad := found.get(True):
+            with reading(where):  # Among the aggregates above, it would have Spark sort all lines.
+                [[first]] = judged.agg(example(is_bad, F.col("problem"))).collect()
             self.good, self.skipped = lines.where(problem.isNull()), bad["lines"]
-            first, good = bad["first"], self.totals["lines"] - headers
+            good = self.totals["lines"] - headers
             self.notes = account_for(self.skipped, describe(first), first.problem, skip, good)
 
 

@@ -89,6 +89,7 @@ class _Counted(GraphFile):
             edges,
             vertices=None if listed is None else edges.sparkSession.range(1, listed + 1),
             complete=listed is not None,
+            checked=vertices > 0,
             directed=directed,
             notes=(self._summary(listed, found, directed), *checked.notes),
             skipped=checked.skipped,

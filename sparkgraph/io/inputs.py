@@ -33,6 +33,7 @@ class Reading:
         adjacency: Whether the vertices hold their out-edges; see ``InputFormat.adjacency``.
         vertices: The vertices that an edge input declares besides, lone ones among them.
         complete: Whether those must include every end of its edges.
+        checked: Whether the format has made sure that they do, and that none is repeated.
         directed: Whether the edges have a direction, if the input says so.
         undirected: If ``directed`` is None, a condition that picks the edges without a direction.
         notes: What was understood, a sentence each, for people to check.
@@ -50,6 +51,7 @@ class Reading:
     skipped: int = 0
     guards: tuple[Callable[[], None], ...] = ()
     undirected: Column | None = None
+    checked: bool = False
 
 
 class InputFormat(ABC):

@@ -14,6 +14,7 @@ from pyspark.sql import functions as F
 from pyspark.sql.types import DataType, IntegralType, LongType, NumericType, StringType
 
 from sparkgraph.engine.ingest.guards import guards_of, with_guards
+from sparkgraph.engine.ingest.known import Known, with_known
 from sparkgraph.engine.state.places import check_places
 from sparkgraph.errors import ArgumentError, InputError
 from sparkgraph.graph import Graph
@@ -71,6 +72,10 @@ def read_graph(
     if vertex_frame is not None and several:
         vertex_frame = vertex_frame.distinct()  # Records that disagree remain, and are refused.
     edge_frame = _guarded(edge_frame, readings)
+    if vertex_frame is not None and [each.checked for each in readings] == [True]:
+        ids = object()
+        vertex_frame = with_known(vertex_frame.select("*"), Known(KEYS["vertices"], ids, True))
+        edge_frame = with_known(edge_frame, Known(KEYS["edges"], ids))
     return Graph(vertex_frame, edge_frame, directed=directed, missing=missing, settings=settings)
 
 
