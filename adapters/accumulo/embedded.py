@@ -203,15 +203,16 @@ class EmbeddedStore(Backend):
     def write(self, table: str, cells: pa.Table, timestamp: int | None = None) -> None:
         for label in cells["visibility"].unique().to_pylist():
             satisfies((), label)
+        columns = _for_binding(cells)  # Meanwhile another task can write.
         with self._transaction(write=True) as database:
-            _apply(database, self._owner(database, table), bulk.unpack(cells), timestamp)
+            _apply(database, self._owner(database, table), columns, timestamp)
 
     def compare_and_set(self, table: str, cell: Cell, expected: bytes | None) -> bool:
         with self._transaction(write=True) as database:
             owner = self._owner(database, table)
             found = _one(database, f"SELECT value FROM cells WHERE {_KEY}", owner, *cell[:3], b"")
             if found == expected:
-                _apply(database, owner, [cell], None)
+                _apply(database, owner, _for_binding(bulk.pack([cell])), None)
             return bool(found == expected)
 
 
@@ -227,10 +228,19 @@ def _initialize(database: Any) -> None:
     database.execute("INSERT INTO store VALUES (?, 0, 0)", [uuid.uuid4().hex])
 
 
-def _apply(database: Any, owner: int, cells: list[Cell], timestamp: int | None) -> None:
+def _for_binding(cells: pa.Table) -> list[list[bytearray | None]]:
+    """The cells' keys and values, by column. sqlite3 looks for an adapter for each ``bytes``."""
+    return [
+        [None if each is None else bytearray(each) for each in cells[name].to_numpy()]
+        for name in ("row", "family", "qualifier", "visibility", "value")
+    ]
+
+
+def _apply(database: Any, owner: int, columns: list[list[Any]], timestamp: int | None) -> None:
     """A delete at the store's own time leaves no marker, like one that Accumulo has compacted."""
     time = _one(database, "SELECT clock FROM store") if timestamp is None else timestamp
-    rows = [(owner, *cell[:3], cell.visibility, time, cell.value) for cell in cells]
+    *keys, values = columns
+    rows = list(zip([owner] * len(values), *keys, [time] * len(values), values, strict=True))
     if timestamp is None:
         deletes = [row[:-1] for row in rows if row[-1] is None]
         database.executemany(f"DELETE FROM cells WHERE {_KEY} AND time <= ?", deletes)

@@ -6,6 +6,7 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
 from sparkgraph.adapters.text.adjacency_output import Adjacency, AdjacencyOutputFormat
+from sparkgraph.adapters.text.checks import once
 from sparkgraph.adapters.text.printing import Value
 from sparkgraph.errors import OutputError
 from sparkgraph.io.committer import JobContext
@@ -25,9 +26,8 @@ class GraphvizOutput(AdjacencyOutputFormat):
             raise OutputError(f"Cannot append to {self}: a DOT file is one graph. Overwrite it.")
 
     def vertex_lines(self, vertex: Adjacency) -> DataFrame:
-
         def edge(target: Value, weight: Value | None) -> Column:
-            link = F.format_string("%s:id -> %s:id", _name(vertex.id), _name(target))
+            link = F.concat(F.col("sparkgraph_name"), F.lit(":id -> "), _name(target), F.lit(":id"))
             if weight is None:
                 return link
             return F.concat_ws("", link, F.concat(F.lit(" [label="), _name(weight), F.lit(" ];")))
@@ -35,11 +35,12 @@ class GraphvizOutput(AdjacencyOutputFormat):
         label = F.concat_ws("|", *(_label(each) for each in (vertex.id, vertex.value) if each))
         node = F.format_string(
             '"%s" [label="<id> %s",shape=record,fillcolor="blue:orange"];',
-            _escaped(vertex.id.text(), r'["\\]'),
+            _escaped(vertex.id.text(), '"'),
             label,
         )
         text = F.concat_ws("\n", vertex.edges(edge), node)
-        body = vertex.rows.select(F.lit(1).alias("section"), "id", text.alias("line"))
+        named = once(vertex.rows, "sparkgraph_name", _name(vertex.id))
+        body = named.select(F.lit(1).alias("section"), "id", text.alias("line"))
         ends = vertex.rows.sparkSession.sql("VALUES (0, 'digraph g {'), (2, '}')").toDF(
             "section", "line"
         )
@@ -48,17 +49,19 @@ class GraphvizOutput(AdjacencyOutputFormat):
 
 
 def _escaped(text: Column, special: str) -> Column:
-    escaped = F.regexp_replace(text, special, r"\\$0")
-    return F.regexp_replace(F.regexp_replace(escaped, "\n", r"\\n"), "\r", r"\\r")
+    """With a backslash before each special character. A pattern would take several times longer."""
+    for old, new in {**{c: c for c in "\\" + special}, "\n": "n", "\r": "r"}.items():
+        text = F.replace(text, F.lit(old), F.lit("\\" + new))
+    return text
 
 
 def _name(value: Value) -> Column:
     text = value.text()
     if value.is_number:
         return text
-    quoted = F.concat(F.lit('"'), _escaped(text, r'["\\]'), F.lit('"'))
+    quoted = F.concat(F.lit('"'), _escaped(text, '"'), F.lit('"'))
     return F.when(text.rlike(_BARE), text).otherwise(quoted)
 
 
 def _label(value: Value) -> Column:
-    return _escaped(value.text(), r'["\\{}|<>]')
+    return _escaped(value.text(), '"{}|<>')

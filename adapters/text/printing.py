@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import string
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -23,6 +24,8 @@ TIMES = T.DateType | T.TimestampType | T.TimestampNTZType
 _TIME = "yyyy-MM-dd'T'HH:mm:ss.SSSSSS"
 _TIMES_IN_UTC = {"timestampformat": f"{_TIME}XXX", "timestampntzformat": _TIME, "timezone": "UTC"}
 
+# Java looks single characters up in a table, but tries ranges one after the other.
+_IN_WORDS = string.ascii_letters + string.digits + "_@:/.+-"
 _PADDING = r"[\s\u00a0\ufeff]"
 # Text that a reader would trim, unquote, or take for null or for a comment.
 _MISTAKABLE = rf'\A(?:\z|"|{_PADDING}|[#%](?![\p{{L}}\p{{N}}]))|{_PADDING}\z'
@@ -167,7 +170,11 @@ class Fields:
             careful = F.concat(F.lit('"'), F.regexp_replace(text, '"', '""'), F.lit('"'))
         broken = refuse(text, "holds a line break, which a format of one record a line")
         rare = F.when(text.rlike(r"[\r\n]"), broken).when(text.contains("\0"), _refuse_nul(text))
-        return F.when(text.rlike(rf"[\r\n\x00]|{special}"), rare.otherwise(careful)).otherwise(text)
+        # Most text is a word, which is far quicker to match than the special cases are to find.
+        letters = "".join(each for each in _IN_WORDS if each not in self.delimiter)
+        is_word = text.rlike(rf"\A[{letters}]++\z")
+        is_special = ~is_word & text.rlike(rf"[\r\n\x00]|{special}")
+        return F.when(is_special, rare.otherwise(careful)).otherwise(text)
 
 
 def without_nul(text: Column) -> Column:
