@@ -3,9 +3,11 @@
 import json
 import platform
 import re
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
 from importlib.metadata import distributions
 from pathlib import Path
+from typing import Any
 
 import psutil
 
@@ -42,10 +44,9 @@ class Results:
 
     @classmethod
     def open(cls, path: Path, setting: dict[str, str]) -> "Results":
-        """The file's results, to add to. One file never mixes machines or versions."""
+        """The file's results, to add to."""
         results = cls.read(path) if path.exists() else cls(setting)
-        if other := {k: v for k, v in results.setting.items() if setting.get(k) != v}:
-            raise SystemExit(f"{path} was measured with {other}. Delete it, or name another file.")
+        require_same_setting(path, results.setting, setting)
         return results
 
     def put(self, row: Row) -> None:
@@ -54,8 +55,21 @@ class Results:
         self.rows = list(rows.values())
 
     def save(self, path: Path) -> None:
-        rows = ",\n".join(json.dumps(asdict(row)) for row in self.rows)
-        path.write_text(f'{{"setting": {json.dumps(self.setting)}, "rows": [\n{rows}\n]}}\n')
+        write(path, self.setting, map(asdict, self.rows))
+
+
+def require_same_setting(path: Path, saved: dict[str, str], setting: dict[str, str]) -> None:
+    """One file never mixes machines or versions."""
+    if other := {key: value for key, value in saved.items() if setting.get(key) != value}:
+        raise SystemExit(f"{path} was measured with {other}. Delete it, or name another file.")
+
+
+def write(path: Path, setting: dict[str, str], rows: Iterable[dict[str, Any]]) -> None:
+    """Replace a results file in one step. Each row has a line."""
+    lines, partial = ",\n".join(map(json.dumps, rows)), path.with_suffix(".partial")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial.write_text(f'{{"setting": {json.dumps(setting)}, "rows": [\n{lines}\n]}}\n')
+    partial.replace(path)
 
 
 def setting(cores: int, memory: str) -> dict[str, str]:

@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from benchmarks import recorded
 from benchmarks.width.cells import Cell
 
 
@@ -47,9 +48,7 @@ def read(file: Path) -> list[Row]:
 
 def record(file: Path, setting: dict[str, Any], row: Row) -> None:
     """Add a row to the file, in place of an earlier one of its cell."""
+    if file.exists():
+        recorded.require_same_setting(file, json.loads(file.read_text())["setting"], setting)
     rows = {each.cell: each for each in [*read(file), row]}
-    lines = ",\n".join(json.dumps(rows[cell]._asdict()) for cell in sorted(rows))
-    file.parent.mkdir(parents=True, exist_ok=True)
-    partial = file.with_suffix(".partial")
-    partial.write_text(f'{{"setting": {json.dumps(setting)}, "rows": [\n{lines}\n]}}\n')
-    partial.replace(file)
+    recorded.write(file, setting, (rows[cell]._asdict() for cell in sorted(rows)))
