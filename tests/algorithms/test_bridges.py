@@ -87,6 +87,15 @@ def test_large_components_take_a_tour_while_small_ones_are_dealt_out(blocks, roo
     assert tour.called
 
 
+@pytest.mark.parametrize("room", [0, 150_000])
+def test_each_block_shrinks_its_part_of_a_map(room):
+    streets = nx.convert_node_labels_to_integers(nx.grid_2d_graph(200, 10))
+    edges = random.Random(0).sample(list(streets.edges), 3400)
+    graph = LocalGraph(edges, directed=False, blocks=4, hubs=(5, 1500), room=room)
+    assert pairs(bridges(graph)) == pairs(nx.bridges(nx.Graph(edges)))
+    assert (graph.last.supersteps < 8) == (0 < room < bridge_search.EDGE_BYTES * len(edges))
+
+
 def test_small_components_need_no_tour():
     edges = sparse_parts(0, [2, 5, 9] * 40)
     graph = LocalGraph(edges, directed=False, blocks=4, room=40_000)

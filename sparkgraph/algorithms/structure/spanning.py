@@ -36,9 +36,10 @@ class _Contracted(NamedTuple):
 
 
 def in_lightest_forest(g: Operators, near: Array, far: Array, weights: Sequence[Array]) -> Array:
-    """Which of all blocks' edges, each between another pair of positions, make that forest.
+    """Which of all blocks' edges between positions make that forest.
 
-    ``weights`` are keys. Ties go to the smaller ``near``, and then to the smaller ``far``.
+    ``weights`` are keys. Ties go to the smaller ``near``, and then to the smaller ``far``. No two
+    blocks may have edges that agree in all of those.
     """
     edges, chosen = _filtered(_uncontracted(near, far, weights)), np.zeros_like(near, bool)
     if g.blocks == 1:
