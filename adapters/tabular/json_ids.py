@@ -6,15 +6,16 @@ that lack a partner. And ``2`` and ``2.0`` must not be two vertices.
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-from pyspark.sql import Column
+from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
 from sparkgraph.adapters.text import ids, numbers
 
 _NUMBER = r"\A-?([0-9]+)(?:\.([0-9]+))?(?:[eE]([+-]?[0-9]{1,3}))?\z"
+_FIRST_ROWS = 100_000
 
 
 class JsonId:
@@ -69,6 +70,13 @@ class JsonId:
         """The id in its one spelling."""
         plain = self._number.cast("long").cast("string")
         return F.when(self._is_respelled, plain).otherwise(self.text)
+
+
+def begin_with_words(frame: DataFrame, names: Sequence[str]) -> bool:
+    """Whether each field has so many words in the first rows that its ids cannot be integers."""
+    words = (F.when(~F.col(name).rlike(_NUMBER), F.col(name)) for name in names)
+    counts = frame.limit(_FIRST_ROWS).agg(*(F.size(F.collect_set(each)) for each in words))
+    return all(count > ids.FEW for count in counts.collect()[0])
 
 
 def integer_fields(summaries: Mapping[str, Any]) -> list[str]:

@@ -7,7 +7,7 @@ from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
 from sparkgraph.adapters.tabular.inputs import TabularFiles, as_text
-from sparkgraph.adapters.tabular.json_ids import JsonId, integer_fields
+from sparkgraph.adapters.tabular.json_ids import JsonId, begin_with_words, integer_fields
 from sparkgraph.adapters.tabular.json_layout import plain_schema
 from sparkgraph.adapters.text import numbers
 from sparkgraph.adapters.text.checks import CheckedLines, content, once
@@ -22,6 +22,7 @@ from sparkgraph.io.input_files import (
     InputFile,
     Paths,
     list_files,
+    reading,
     spark_paths,
 )
 from sparkgraph.io.inputs import KEYS, Reading, Role
@@ -85,9 +86,11 @@ class JsonInput(TabularFiles):
             schema[key].dataType == T.LongType() for key in guessed
         )
         texts = [] if are_longs else [k for k in guessed if self.id_type or _is_simple(schema[k])]
-        if plain and not (texts or named):  # Nothing is left to check, and this reader is quickest.
+        if plain and not named:  # If nothing is left to check, this reader is quickest.
             reader = strict_reader(spark).options(mode="FAILFAST", recursiveFileLookup=True)
-            return Reading(reader.schema(plain).json(spark_paths(files)))
+            frame = reader.schema(plain).json(spark_paths(files))
+            if not texts or self._are_text(frame, texts):
+                return Reading(frame)
         # A value that does not fit a stated type would become null.
         mode = "FAILFAST" if stated and not self.skip_bad_lines else "PERMISSIVE"
         lines, problem = _parse(lines, as_text(schema, texts), keys, mode)
@@ -100,6 +103,13 @@ class JsonInput(TabularFiles):
         values |= ids | named
         frame = checked.good.select(*(value.alias(name) for name, value in values.items()))
         return Reading(frame, notes=checked.notes, skipped=checked.skipped)
+
+    def _are_text(self, frame: DataFrame, keys: list[str]) -> bool:
+        """Whether some keys' ids are sure to stay the strings that they are."""
+        if self.id_type == "long" or any(frame.schema[k].dataType != T.StringType() for k in keys):
+            return False
+        with reading(self):
+            return self.id_type == "string" or begin_with_words(frame, keys)
 
     def _shared(self, files: list[InputFile], found: list[Partitions | None]) -> Partitions | None:
         """The partitions of the first file, which must be like those of the others."""

@@ -26,6 +26,12 @@ def test_plain_json_has_the_schema_that_spark_infers(spark, save, unchecked):
     assert rows(frame) == ordered((1, -2, 2.0), *[(3, 4, 0.5)] * 400)
 
 
+def test_plain_json_with_ids_of_text(spark, save, unchecked):
+    edges = [(f"v{n}", f"é {n}") for n in range(30)] + [("007", "2.0")]
+    text = "".join(f'{{"src": "{src}", "dst": "{dst}"}}\n' for src, dst in edges)
+    assert rows(load(spark, JsonInput(save(text)), "edges").frame) == ordered(*edges)
+
+
 def test_a_late_field_in_json_is_kept(spark, save):
     source = JsonInput(save(JSON + '{"weight":1,"src":5,"dst":6,"kind":"ferry"}'))
     assert rows(load(spark, source, "edges").frame.where("src = 5")) == [(5, 6, "ferry", 1.0)]
@@ -43,11 +49,12 @@ def test_plain_adjacency_lists(spark, save, unchecked):
     ("kind", "text", "problem"),
     [
         (JsonInput, JSON + '{"weight":1,"src":null,"dst":6}', "has no 'src'"),
+        (JsonInput, '{"src":"1","dst":"2"}\n' * 9 + '{"src":"NA","dst":"2"}', "no 64-bit integer"),
         (JsonAdjacency, LISTS + "[3,0,[[2.5,1]]]", "is no id of type long"),
         (AdjacencyList, "1 2\n" * 400 + "1 9223372036854775808", "is no id of type long"),
         (WeightedTargets, "1 2 3", "is not target:weight"),
     ],
-    ids=["json", "json-adjacency", "adjacency", "weighted"],
+    ids=["json", "json-word", "json-adjacency", "adjacency", "weighted"],
 )
 def test_a_bad_line_among_plain_ones_is_found(spark, save, kind, text, problem):
     with pytest.raises(InputError, match=problem):
