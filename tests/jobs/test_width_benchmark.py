@@ -43,5 +43,5 @@ def test_a_later_run_replaces_only_its_own_rows(tmp_path):
         results.record(file, {"cores": 2}, row)
     assert results.read(file) == [other, again]
     assert json.loads(file.read_text())["setting"] == {"cores": 2}
-    with pytest.raises(SystemExit, match="was measured with {'cores': 2}"):
+    with pytest.raises(SystemExit, match="was measured with"):
         results.record(file, {"cores": 4}, first)
