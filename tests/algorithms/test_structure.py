@@ -144,7 +144,7 @@ def test_long_chains_with_scattered_ids_take_few_supersteps():
     )
     graph = LocalGraph(list(twin.edges), blocks=3, room=0)
     assert by_id(sg.core_number(graph)) == nx.core_number(twin)
-    assert graph.last.supersteps < 200
+    assert graph.last.supersteps < 400
 
 
 def test_a_chain_is_peeled_without_a_numpy_call_for_each_vertex(monkeypatch):

@@ -36,7 +36,7 @@ SETTLED = np.iinfo(np.int32).max
 #: What finishing in one task takes for each edge, without and with hubs, and for each vertex.
 EDGE_BYTES, EDGE_BYTES_WITH_HUBS, VERTEX_BYTES = 14, 28, 80
 #: Chains fall once in so many rounds, which take about as long as finding them does.
-CHAIN_ROUNDS = 16
+CHAIN_ROUNDS = 64
 
 
 @operation
