@@ -4,6 +4,7 @@ They are docs/benchmarks.md, whose words are in page.md, the chart, and the READ
 """
 
 import json
+import math
 import re
 import statistics
 import textwrap
@@ -25,6 +26,8 @@ INTERFACES = {
     "connect": "Spark Connect",
     "command": "The command line",
 }
+#: The page names the works that take over so many times as long for ten times the edges.
+STEEP = 13
 Width = list[dict[str, Any]]
 
 
@@ -41,6 +44,8 @@ def generated() -> dict[Path, str]:
         },
         width=_width(width),
         growth=_growth(width),
+        steep=_steep(width),
+        factor=STEEP,
     )
     readme = (ROOT / "README.md").read_text(encoding="utf-8")
     speed = re.compile(r"(?<=^## Speed\n).*?(?=^## )", re.DOTALL | re.MULTILINE)
@@ -110,16 +115,38 @@ def _width(rows: Width) -> str:
     return _table(["Size", "Interface", "Runs", "Median", "Nine in ten within", "Slowest"], lines)
 
 
+def _pairs(rows: Width) -> list[tuple[dict[str, Any], dict[str, Any]]]:
+    """Each work's rows at the large size and at ten times that, on the same kind of graph."""
+    cells = {(r["work"], r["graph"], r["size"]): r for r in rows if r["interface"] == "executors"}
+    return [(cells[w, g, "large"], row) for (w, g, size), row in cells.items() if size == "tenfold"]
+
+
 def _growth(rows: Width) -> str:
-    on_executors = {(r["work"], r["size"]): r for r in rows if r["interface"] == "executors"}
+    """A stopped run has grown by more than is known, so for the median it has no bound."""
     lines = []
-    for work, size in on_executors:
-        if size == "tenfold":
-            both = on_executors[work, "large"], on_executors[work, size]
-            memory = (f"{row['task_bytes'] / 1e9:.2f}" for row in both)
-            lines.append([f"`{work}`", both[0]["graph"], *map(_time, both), *memory])
-    heading = ["Work", "Graph", "Seconds", "At ten times", "Largest task, GB", "At ten times"]
+    for kind in ("algorithm", "program", "reader", "writer"):
+        pairs = [pair for pair in _pairs(rows) if pair[0]["kind"] == kind]
+        median = statistics.median(_factor(*pair) for pair in pairs)
+        stopped = sum(bool(tenfold["remark"]) for _, tenfold in pairs)
+        memory = (max(r["task_bytes"] for r in side) / 1e9 for side in zip(*pairs, strict=True))
+        figures = len(pairs), stopped, f"{median:.1f}", *(f"{each:.2f}" for each in memory)
+        lines.append([f"{kind.title()}s", *figures])
+    heading = ["Works", "Runs", "Stopped", "Median growth", "Largest task, GB", "At ten times"]
     return _table(heading, lines)
+
+
+def _steep(rows: Width) -> str:
+    pairs = sorted(_pairs(rows), key=lambda pair: pair[0]["seconds"])
+    lines = [
+        [f"`{large['work']}`", large["graph"], _time(large), _time(tenfold)]
+        for large, tenfold in pairs
+        if _factor(large, tenfold) > STEEP
+    ]
+    return _table(["Work", "Graph", "Seconds", "At ten times"], lines)
+
+
+def _factor(large: dict[str, Any], tenfold: dict[str, Any]) -> float:
+    return math.inf if tenfold["remark"] else float(tenfold["seconds"] / large["seconds"])
 
 
 def _time(row: dict[str, Any]) -> str:
