@@ -49,7 +49,7 @@ class GraphvizOutput(AdjacencyOutputFormat):
 
 
 def _escaped(text: Column, special: str) -> Column:
-    """With a backslash before each special character. A pattern would take several times longer."""
+    """With a backslash before each special character, and line breaks spelled out."""
     for old, new in {**{c: c for c in "\\" + special}, "\n": "n", "\r": "r"}.items():
         text = F.replace(text, F.lit(old), F.lit("\\" + new))
     return text

@@ -204,9 +204,8 @@ class BlockwiseSearch(WeightedSearch):
             # Without this order a key would be entered once for each number of hops from a border.
             distance = self.sums.to_doubles(self.table[keys])
             far = distance > distance.min() + step / 2
-            to, more = super()._count_level(
-                block, *tables.add_up([(keys[~far], paths[~far])], size)
-            )
+            nearest = tables.add_up([(keys[~far], paths[~far])], size)
+            to, more = super()._count_level(block, *nearest)
             stay = inner[to // self.width]
             leaving.append((to[~stay], more[~stay]))
             keys, paths = np.append(keys[far], to[stay]), np.append(paths[far], more[stay])
