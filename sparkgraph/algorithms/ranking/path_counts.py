@@ -58,8 +58,9 @@ class Search:
         """Score the last level with the credit that has come, and send its own to the mirrors."""
         for keys, credit in tables.receive(block, inbox, self.width, to_masters=False):
             self.credit[keys] += credit
-        self.active = len((level := self._score_level(block))[0])
-        return tables.address(block, *level, self.width, to_masters=False)
+        keys, credit = self._score_level(block)
+        self.active = len(keys)
+        return tables.address(block, keys, credit, self.width, to_masters=False)
 
     def _count_level(self, block: Subgraph, keys: Array, paths: Array) -> tuple[Array, Array]:
         """Add a level. Gives the keys that its edges lead to, and the paths that they bring."""
@@ -199,7 +200,7 @@ class BlockwiseSearch(WeightedSearch):
         self.begins.append(len(self.levels))
         if not self.levels:  # The sources get no score, so they stay apart.
             return super()._count_level(block, keys, paths)
-        inner, leaving, size, step = _inner(block), [], self.table.size, self._step(block.edges)
+        inner, leaving, size, step = block.inner(), [], self.table.size, self._step(block.edges)
         while len(keys):
             # Without this order a key would be entered once for each number of hops from a border.
             distance = self.sums.to_doubles(self.table[keys])
@@ -212,7 +213,7 @@ class BlockwiseSearch(WeightedSearch):
         return tables.add_up(leaving, size)
 
     def _score_level(self, block: Subgraph) -> tuple[Array, Array]:
-        begin, inner, scored = self.begins.pop(), _inner(block), []
+        begin, inner, scored = self.begins.pop(), block.inner(), []
         while len(self.levels) > begin:
             keys, credit = super()._score_level(block)
             scored.append((keys, credit))
@@ -227,13 +228,6 @@ class BlockwiseSearch(WeightedSearch):
         if "weight" not in edges.columns or not len(edges.targets):
             return 1.0
         return float(self.sums.to_doubles(neighbors.weights_of(edges)).mean())
-
-
-def _inner(block: Subgraph) -> Array:
-    """Which local indices have all their edges in this block: the masters that are no hubs."""
-    inner = block.full(False)
-    inner[block.own], inner[block.hubs] = True, False
-    return inner
 
 
 def _countable(paths: Array) -> Array:

@@ -69,8 +69,7 @@ def _shrunk(block: Subgraph, links: Links, room: int) -> tuple[Array, Array, Arr
 
 def _shared(block: Subgraph) -> Array:
     """Which local indices other blocks have too."""
-    shared = block.full(True)
-    shared[block.own], shared[block.hubs] = False, True
+    shared = ~block.inner()
     for rows in block.edges.routing_table.values():
         shared[block.own][rows] = True
     return shared

@@ -72,9 +72,7 @@ def _descend(block: Subgraph, level: Array, waiting: Array, free: Array) -> tupl
     ``waiting`` counts each vertex's edges that are left. For mirrors and hubs, it gives how many
     were removed here, and which of them lost any.
     """
-    edges, removed, inner = block.edges, block.full(0, np.int64), block.full(False)
-    inner[block.own] = True
-    inner[block.hubs] = False
+    edges, removed, inner = block.edges, block.full(0, np.int64), block.inner()
     while len(free):
         counts = edges.counts(free)
         targets = edges.targets[edges.rows(free, counts)]

@@ -91,6 +91,12 @@ class Subgraph:
     def is_master(self, vertices: Array) -> Array:
         return np.asarray((vertices >= self.own.start) & (vertices < self.own.stop))
 
+    def inner(self) -> Array:
+        """A new mask of the masters that are no hubs, all of whose edges lie in this block."""
+        inner = self.full(False)
+        inner[self.own], inner[self.hubs] = True, False
+        return inner
+
     def boundary(self, vertices: Array) -> Array:
         """Those of some local indices that another block must hear of: mirrors and hubs."""
         return np.asarray(vertices[~self.is_master(vertices) | np.isin(vertices, self.hubs)])
